@@ -48,7 +48,8 @@ type Reader interface {
 
 	// Workloads returns those of every kind that certmend adopts.
 	Workloads(namespace string) []runtime.Object
-	// WorkloadsOfSecret returns those that name the Secret or a copy of it.
+	// WorkloadsOfSecret returns those that name the Secret or a copy of it. One that has
+	// dropped a Secret from its template is found by the names of its former copies.
 	WorkloadsOfSecret(namespace, secret string) []workload.Workload
 	// Borrowers returns the Argo Rollouts that make their pods from this workload's template.
 	Borrowers(lender workload.Workload) []workload.Workload

@@ -95,8 +95,8 @@ func (s *Static) Add(obj metav1.Object) {
 			if w.BorrowsTemplate() {
 				keys = append(keys, key{byLender, namespace, workload.Deployment + "/" + w.Lender()})
 			}
-			for _, source := range w.Sources() {
-				keys = append(keys, secretKey(source))
+			for _, secret := range w.Secrets() {
+				keys = append(keys, secretKey(secret))
 			}
 			s.workloads.put(id, o, keys...)
 		}

@@ -48,7 +48,7 @@ const (
 	// Orders is the workload annotation that holds its Order.
 	Orders = "certmend.io/order"
 	// FormerCopies is the workload annotation that lists the copies that it has named
-	// before. A rollback may bring one back, and its shape alone proves nothing.
+	// before. Old pods may mount one, a rollback may bring one back, and its shape alone proves nothing.
 	FormerCopies = "certmend.io/former-copies"
 	// Restarted is the pod template annotation whose change restarts a workload.
 	Restarted = "certmend.io/restarted"

@@ -13,8 +13,8 @@ import (
 )
 
 // HasLeftovers reports whether the cluster shows that certmend has worked on the
-// request's object: a workload names a copy or a trust Secret that exists, a pod names one that
-// a stored workload has on record, or a Certificate has a generated CA. What the request says of itself is no proof.
+// request's object: a workload names or has named a copy or a trust Secret that exists, a pod names one
+// that a stored workload has on record, or a Certificate has a generated CA. What the request says of itself is no proof.
 func HasLeftovers(cluster facts.Reader, request Request) bool {
 	if cert, ok := request.Object.(*cmapi.Certificate); ok {
 		stored := cluster.Certificate(cert.Namespace, cert.Name)
@@ -42,6 +42,8 @@ func namesPublishedSecret(cluster facts.Reader, obj runtime.Object) bool {
 	for _, record := range records {
 		names = append(names, record.Previous)
 	}
+	former := marks.List(w.GetAnnotations()[marks.FormerCopies])
+	names = append(names, former[max(0, len(former)-formerCopiesKept):]...)
 	return slices.ContainsFunc(names, func(name string) bool {
 		worthReading := marks.LooksHashed(name) || marks.LooksLikeTrust(name)
 		return worthReading && isPublished(cluster.SecretHead(w.GetNamespace(), name))

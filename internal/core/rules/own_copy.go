@@ -22,7 +22,7 @@ const (
 	SameKey
 	// Computed is the name that certmend gives the source's copy now.
 	Computed
-	// Recorded is a name that admission has noted on a workload that uses the source.
+	// Recorded is a name that admission has noted on a workload that uses the source, or whose old pods do.
 	Recorded
 )
 
@@ -56,9 +56,11 @@ func OwnCopy(cluster facts.Reader, secret *corev1.Secret) bool {
 // recorded also asks for the label where the namespace has not opted in. The label sends a workload
 // through admission, which there takes it off. So one that has it dates from an earlier opt-in.
 func recorded(cluster facts.Reader, namespace string, c marks.Copy) bool {
-	return slices.ContainsFunc(cluster.WorkloadsOfSecret(namespace, c.Source), func(w workload.Workload) bool {
-		return w.Recorded(c.Name, c.Source) && (cluster.Mode(namespace) != "" || w.GetLabels()[marks.Managed] != "")
-	})
+	records := func(w workload.Workload) bool {
+		return w.Recorded(c.Name, c.Source) && (cluster.Mode(namespace) != "" || w.Managed())
+	}
+	return slices.ContainsFunc(cluster.WorkloadsOfSecret(namespace, c.Source), records) ||
+		slices.ContainsFunc(cluster.WorkloadsOfSecret(namespace, c.Name), records)
 }
 
 func computedName(cluster facts.Reader, namespace, source string) string {

@@ -124,11 +124,11 @@ func recordsOf(cluster facts.Reader, namespace, name string) (source string, use
 		annotations := w.GetAnnotations()
 		mentioned := strings.Contains(annotations[marks.Secrets], name) || strings.Contains(annotations[marks.FormerCopies], name)
 		// As for any copy, a record counts in a namespace that has not opted in only beside certmend's label.
-		if !mentioned || cluster.Mode(namespace) == "" && w.GetLabels()[marks.Managed] == "" {
+		if !mentioned || cluster.Mode(namespace) == "" && !w.Managed() {
 			continue
 		}
 		records, _ := marks.ReadRecords(annotations) // what is unreadable proves nothing
-		for recorded := range records {
+		for recorded := range sets.KeySet(records).Insert(w.Sources()...) {
 			if w.Recorded(name, recorded) {
 				source, users = max(source, recorded), append(users, w)
 			}

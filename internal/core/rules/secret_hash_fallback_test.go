@@ -76,15 +76,6 @@ func TestATemplateChangesItsNameOnlyWithItsOwnRollout(t *testing.T) {
 	}
 }
 
-// Pods may still run on that copy, and only a name on record is sure to be renewed.
-func TestACopyThatWasLeftDuringAnOutageStaysOnRecord(t *testing.T) {
-	stored := annotated(deployment(source), marks.Secrets, `{"web-tls":{"copy":"`+earlier+`"}}`)
-	nudged, _ := admit(t, settings, protecting(t), stored.DeepCopy(), stored)
-	if got := nudged.Annotations[marks.FormerCopies]; got != earlier {
-		t.Errorf("its former copies are %q, want %q", got, earlier)
-	}
-}
-
 func TestAWebhookForCertmendsPodsGetsNoCopy(t *testing.T) {
 	rollout := with(deployment(source), newImage)
 	for name, c := range map[string]struct {

@@ -94,7 +94,8 @@ func TestSecretHash(t *testing.T) {
 			if got := names(stored)[0]; got != c.want {
 				t.Errorf("it names %q, want %q", got, c.want)
 			}
-			if _, managed := stored.GetLabels()[marks.Managed]; managed != (c.want == current || c.want == earlier) {
+			wasOnCopy := c.old != nil && c.old.GetLabels()[marks.Managed] != "" // its old pods still are
+			if _, managed := stored.GetLabels()[marks.Managed]; managed != (c.want == current || c.want == earlier || wasOnCopy) {
 				t.Errorf("it has the labels %v", stored.GetLabels())
 			}
 		})
@@ -142,8 +143,9 @@ func TestAnErrorKeepsTheStoredRewrite(t *testing.T) {
 
 func TestDisabledRuleUndoesItsWork(t *testing.T) {
 	disabled := rules.Settings{Disabled: []rules.ID{rules.SecretHash}}
-	stored, result := admit(t, disabled, cluster(marks.Enforce, certificate(), issued(t), published(current, current)), adopted(current), adopted(current))
-	if names(stored)[0] != source || len(stored.Annotations)+len(stored.Labels) > 0 {
+	s := cluster(marks.Enforce, certificate(), issued(t), published(current, current))
+	stored, result := admit(t, disabled, s, adopted(current), adopted(current))
+	if stored, _ = admit(t, disabled, s, stored, stored); names(stored)[0] != source || len(stored.Annotations)+len(stored.Labels) > 0 {
 		t.Errorf("it is stored as %+v", stored)
 	}
 	wantFindings(t, result.Findings, `fix: Secret "web-tls" is used again in place of its copy "`+current+`".`)

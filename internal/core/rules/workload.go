@@ -3,6 +3,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -222,7 +223,12 @@ func (w *workloadReview) answer(uses []*use, choices []choice) Result {
 	}
 	w.checkUndo(uses, choices)
 	result.Changed = result.Restarts || !maps.Equal(records, w.oldRecords)
-	annotations := map[string]string{marks.Secrets: records.String(), marks.FormerCopies: w.formerCopies(uses, choices, records)}
+	former := w.formerCopies(uses, choices)
+	if managed = managed || w.leavesPodsOn(former, result.Restarts); !managed && len(records) == 0 {
+		former = nil
+	}
+	result.Changed = result.Changed || !w.created && w.old.Managed() && !managed
+	annotations := map[string]string{marks.Secrets: records.String(), marks.FormerCopies: strings.Join(former, ",")}
 	result.Restarts = w.obey(&p, annotations, len(records) > 0, result.Restarts)
 	w.renameForReloader(&p, annotations, result.Uses, result.Restarts)
 	p.marks(w.sent, managed, annotations)

@@ -2,8 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
@@ -11,9 +9,6 @@ import (
 	"github.com/certmend/certmend/internal/core/marks"
 	"github.com/certmend/certmend/internal/core/workload"
 )
-
-// formerCopiesKept is twice the default number of revisions that a workload keeps.
-const formerCopiesKept = 20
 
 // readOrder takes the newer of the stored Order and the one that was sent. One that
 // comes with a new workload was about another, as in a backup.
@@ -57,24 +52,6 @@ func (w *workloadReview) obey(p *patch, annotations map[string]string, adopted, 
 		p.field(field+"/annotations/certmend.io~1restarted", have[marks.Restarted], stamp)
 	}
 	return switches || stamp != "" && stamp != w.old.Template.Annotations[marks.Restarted]
-}
-
-// formerCopies adds the copies that this request leaves to those that the workload has left before.
-func (w *workloadReview) formerCopies(uses []*use, choices []choice, records marks.Records) string {
-	if w.created || len(records) == 0 {
-		return ""
-	}
-	names := marks.List(w.old.GetAnnotations()[marks.FormerCopies])
-	for i, u := range uses {
-		left := u.stored
-		if !u.onCopy() { // an apply during an outage leaves a copy behind, with its record and perhaps its pods
-			left = w.oldRecords[u.source].Copy
-		}
-		if left != "" && left != choices[i].name {
-			names = append(slices.DeleteFunc(names, func(name string) bool { return name == left }), left)
-		}
-	}
-	return strings.Join(names[max(0, len(names)-formerCopiesKept):], ",")
 }
 
 // renameForReloader has Reloader's lists treat the Secrets that the pods really take as they treat the originals.

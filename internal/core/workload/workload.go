@@ -84,6 +84,9 @@ func Of(obj runtime.Object) (Workload, bool) {
 	return Workload{}, false
 }
 
+// Managed reports whether the workload bears certmend's label, since its template or its old pods name a copy.
+func (w Workload) Managed() bool { return w.GetLabels()[marks.Managed] != "" }
+
 // Marked reports whether the workload bears certmend's label or annotations.
 func (w Workload) Marked() bool {
 	_, labelled := w.GetLabels()[marks.Managed]
@@ -116,4 +119,13 @@ func (w Workload) Sources() []string {
 	}
 	slices.Sort(sources)
 	return slices.Compact(sources)
+}
+
+// Secrets returns its Sources, and its former copies of Secrets that the template no longer has.
+func (w Workload) Secrets() []string {
+	sources := w.Sources()
+	dropped := slices.DeleteFunc(marks.List(w.GetAnnotations()[marks.FormerCopies]), func(name string) bool {
+		return slices.ContainsFunc(sources, func(source string) bool { return marks.IsCopyName(name, source) })
+	})
+	return append(sources, slices.DeleteFunc(dropped, marks.LooksLikeTrust)...)
 }

@@ -81,6 +81,9 @@ func (r *restorer) restoreNamespace(ctx context.Context, namespace string, moved
 	if len(c.copies) > 0 {
 		inUse, err = r.removeCopies(ctx, namespace, c.copies, users)
 	}
+	if r.optedOut {
+		errs = append(errs, r.unmarkWorkloads(ctx, namespace, moved))
+	}
 	return inUse, errors.Join(append(errs, err)...)
 }
 

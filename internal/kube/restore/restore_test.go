@@ -114,7 +114,9 @@ func TestRun(t *testing.T) {
 		company  = &cmapi.ClusterIssuer{ObjectMeta: metav1.ObjectMeta{Name: "ca", Annotations: rotated.Annotations}}
 		root     = &corev1.Secret{ObjectMeta: meta(marks.CAName("web"))}
 		shop     = restore.Options{Namespace: "shop"}
+		running  = adopted()
 	)
+	running.Status.Replicas = 1
 	root.Labels = map[string]string{marks.SecretRole: marks.RoleRoot}
 
 	for name, c := range map[string]struct {
@@ -135,6 +137,15 @@ func TestRun(t *testing.T) {
 			options: shop,
 			objects: objects{adopted(), original, intact, &corev1.Pod{ObjectMeta: meta("web-0"), Spec: mounting(copyName)}},
 			want:    []string{"Deployment web on web-tls", "Secret web-tls", "Secret " + copyName},
+		},
+		"and so does its record": {
+			options: shop,
+			objects: objects{running, original, intact, &corev1.Pod{ObjectMeta: meta("web-0"), Spec: mounting(copyName)}},
+			want:    []string{"Deployment web on web-tls +former-copies +managed", "Secret web-tls", "Secret " + copyName},
+		},
+		"the record goes with the copy": {
+			options: shop, objects: objects{running, original, intact},
+			want: []string{"Deployment web on web-tls", "Secret web-tls"},
 		},
 		"a workload without an original keeps its copy": {
 			options: shop, objects: objects{adopted(), intact}, err: `since Secret "web-tls" is missing`,

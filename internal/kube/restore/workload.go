@@ -73,28 +73,45 @@ func (r *restorer) rehearse(ctx context.Context, l leaver) error {
 
 // restoreWorkload leaves in l what is stored afterwards.
 func (r *restorer) restoreWorkload(ctx context.Context, l leaver, moved sets.Set[types.UID]) error {
-	defer func() {
-		if r.held.Delete(l.GetUID()); isHeld(l.Workload) {
-			r.held.Insert(l.GetUID())
-		}
-	}()
-	moves := l.moves()
-	if moves {
+	defer r.noteHold(l)
+	if l.moves() {
 		if err := r.move(ctx, l, moved); err != nil {
 			return err
 		}
 	}
-	if r.optedOut && (moves || isHeld(l.Workload) || len(l.leaving()) > 0 && l.stuck() == nil) {
-		r.tidied(r.step("take certmend's marks off "+describe(l.Workload), func() error {
-			for _, needed := range []changes{l.leaving, l.unskipping, l.releasing} {
-				if err := r.write(ctx, l.Object, needed); err != nil {
-					return err
-				}
-			}
-			return nil
-		}))
-	}
 	return l.stuck()
+}
+
+// unmarkWorkloads reads the namespace again, since a workload keeps its record of a copy until that is deleted.
+func (r *restorer) unmarkWorkloads(ctx context.Context, namespace string, moved sets.Set[types.UID]) error {
+	c, err := r.read(ctx, namespace)
+	for _, l := range c.workloads {
+		if !l.moves() || r.DryRun && moved.Has(l.GetUID()) {
+			r.unmarkWorkload(ctx, l)
+		}
+	}
+	return err
+}
+
+func (r *restorer) unmarkWorkload(ctx context.Context, l leaver) {
+	defer r.noteHold(l)
+	if !isHeld(l.Workload) && (len(l.leaving()) == 0 || l.stuck() != nil) {
+		return
+	}
+	r.tidied(r.step("take certmend's marks off "+describe(l.Workload), func() error {
+		for _, needed := range []changes{l.leaving, l.unskipping, l.releasing} {
+			if err := r.write(ctx, l.Object, needed); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+func (r *restorer) noteHold(l leaver) {
+	if r.held.Delete(l.GetUID()); isHeld(l.Workload) {
+		r.held.Insert(l.GetUID())
+	}
 }
 
 func (r *restorer) move(ctx context.Context, l leaver, moved sets.Set[types.UID]) error {

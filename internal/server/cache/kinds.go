@@ -142,7 +142,7 @@ func (c *Cache) declareWorkloads() {
 				},
 				bySecret: func(obj client.Object) []string {
 					w, _ := workload.Of(obj)
-					return keys(w.GetNamespace(), w.Sources()...)
+					return keys(w.GetNamespace(), w.Secrets()...)
 				},
 			},
 		})
