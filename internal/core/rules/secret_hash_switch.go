@@ -80,14 +80,10 @@ func (w *workloadReview) switchWait(u *use, src source) State {
 		return RestartDue
 	case foundIssued(src.cert):
 		return NextRollout
-	case w.joinsRollout(src):
+	case w.joinsRollout(src) || w.restartIsFree(src.cert):
 		return ""
-	}
-	switch policy := w.writtenPolicy(src.cert); {
-	case policy.When == RestartNever:
+	case w.writtenPolicy(src.cert).When == RestartNever:
 		return NextRollout
-	case w.sent.NewPodsFirst() && policy.Window == Window{}:
-		return ""
 	case w.sent.NewPodsFirst() || restartsAtRenewal && u.onCopy():
 		return RestartDue
 	}
@@ -113,7 +109,18 @@ func (w *workloadReview) canWait(u *use, src source) bool {
 // joinsRollout reports whether a rollout is under way that can take the new name along at no cost.
 // A renewal joins none, or a Secret that churns would keep it from ending.
 func (w *workloadReview) joinsRollout(src source) bool {
-	return !src.renewed && w.sent.KeepsServing() && w.old.Rolling()
+	if src.renewed || !w.sent.KeepsServing() || !w.old.Rolling() {
+		return false
+	}
+	// Scaling, an edit of its annotations or a lost pod can look like a rollout for a moment.
+	_, ready := w.old.Pods()
+	return w.old.Replacing() || ready == 0 || w.restartIsFree(src.cert)
+}
+
+// restartIsFree reports whether admission may restart the workload without asking the controller.
+func (w *workloadReview) restartIsFree(cert *cmapi.Certificate) bool {
+	policy := w.writtenPolicy(cert)
+	return w.rollsOut() && w.sent.NewPodsFirst() && policy.When != RestartNever && policy.Window == Window{}
 }
 
 // foundIssued reports whether the Certificate, which may be nil, is new and has issued nothing so far.
@@ -159,7 +166,5 @@ func (w *workloadReview) staysForNow(u *use, why standing) bool {
 	if sentBack := !recorded && *u.refs[0].Name == u.source; permitted || sentBack {
 		return false
 	}
-	policy := w.writtenPolicy(facts.Writer(w.cluster, w.namespace(), u.source))
-	free := w.rollsOut() && w.sent.NewPodsFirst()
-	return !free || policy.When == RestartNever || policy.Window != Window{}
+	return !w.restartIsFree(facts.Writer(w.cluster, w.namespace(), u.source))
 }

@@ -56,6 +56,25 @@ func TestAdmissionRestartsOnlyWhatCostsNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyARealRolloutTakesTheNewNameAlong(t *testing.T) {
+	s := cluster(marks.Enforce, certificate(), issued(t), published(earlier, current), published(current, current))
+	for name, c := range map[string]struct {
+		status appsv1.DeploymentStatus
+		want   string
+	}{
+		"pods are being replaced": {appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 3, UpdatedReplicas: 1, ReadyReplicas: 2}, current},
+		"no pod has been Ready":   {appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 2, UpdatedReplicas: 2}, current},
+		"a pod was lost":          {appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1}, earlier},
+		"it was scaled just now":  {appsv1.DeploymentStatus{ObservedGeneration: 1, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1}, earlier},
+	} {
+		d := annotated(adopted(earlier), marks.RestartOnRenewal, "false")
+		d.Generation, d.Spec.Replicas, d.Status = 2, new(int32(2)), c.status
+		if stored, _ := admit(t, settings, s, d, d); names(stored)[0] != c.want {
+			t.Errorf("%s: it names %q, want %q", name, names(stored)[0], c.want)
+		}
+	}
+}
+
 func TestWhatEndsTheWaitForAnotherName(t *testing.T) {
 	var (
 		done    = objects{certificate(), issued(t), published(earlier, current), published(current, current)}
