@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/certmend/certmend/internal/core/marks"
 	"github.com/certmend/certmend/internal/core/plan/pods"
 	"github.com/certmend/certmend/internal/core/workload"
@@ -74,7 +77,7 @@ func TestThePodThatGoesFirstIsProbedEarly(t *testing.T) {
 		"one that reloads ends the trial":  {pods.ProbeTarget{Port: 8443}, 500 * time.Millisecond, 600 * time.Millisecond, 3},
 		"one that does not sits it out":    {pods.ProbeTarget{Port: 8443}, never, 3 * time.Second, 6},
 		"a guessed port is not tried":      {pods.ProbeTarget{Port: 8443, Guessed: true}, 0, 3 * time.Second, 0},
-		"nor MySQL's, which counts visits": {pods.ProbeTarget{Port: 3306}, 0, 3 * time.Second, 0},
+		"nor MySQL's, which counts visits": {pods.ProbeTarget{Port: 3306, MySQL: true}, 0, 3 * time.Second, 0},
 	} {
 		f := newRenewal().Facts
 		both := []pods.Pod{newRenewal().pod, newRenewal().pod}
@@ -107,5 +110,14 @@ func TestThePodThatGoesFirstIsProbedEarly(t *testing.T) {
 		if follows := f.Now.Sub(renewedAt); follows != c.follows || probes != c.probes || first.History.Found == marks.Stale {
 			t.Errorf("%s: the second follows after %s and %d probes, which found %q; want %s and %d", name, follows, probes, first.History.Found, c.follows, c.probes)
 		}
+	}
+}
+
+func TestATrialSparesAListedPortToWhichAServiceForwardsMySQLs(t *testing.T) {
+	service := workload.ServiceOf(&corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 3306, TargetPort: intstr.FromInt32(6033)}}}})
+	pod := pods.Pod{Pod: &workload.Pod{}, OnTrial: true}
+	pod.Targets = pods.ProbeTargets(pod.Pod, []*workload.Service{service}, nil, "6033,8443")
+	if got := pod.ProbedTargets(); len(pod.Targets) != 2 || len(got) != 1 || got[0].Port != 8443 {
+		t.Errorf("of %v it probes %v, want only 8443", pod.Targets, got)
 	}
 }

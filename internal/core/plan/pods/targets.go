@@ -24,6 +24,8 @@ type ProbeTarget struct {
 	Bundles []cabundle.Bundle
 	// Guessed is true if nothing says that the port speaks TLS. It is tried only if no other shows the certificate.
 	Guessed bool
+	// MySQL is true for its port, and for any to which a Service forwards that.
+	MySQL bool
 }
 
 // ProbeTargets returns the ports that are known to speak TLS, given the Services that select the pod
@@ -86,7 +88,7 @@ func (p Pod) ProbedTargets() []ProbeTarget {
 	if !p.OnTrial {
 		return p.Targets
 	}
-	return slices.DeleteFunc(slices.Clone(p.Targets), func(t ProbeTarget) bool { return t.Guessed || t.Port == mysqlPort })
+	return slices.DeleteFunc(slices.Clone(p.Targets), func(t ProbeTarget) bool { return t.Guessed || t.MySQL })
 }
 
 // A targetList collects each of a pod's ports once.
@@ -104,21 +106,23 @@ func (l *targetList) add(port int32, bundles ...cabundle.Bundle) {
 	}
 	i := slices.IndexFunc(l.targets, func(t ProbeTarget) bool { return t.Port == port })
 	if i < 0 {
-		i, l.targets = len(l.targets), append(l.targets, ProbeTarget{Port: port})
+		i, l.targets = len(l.targets), append(l.targets, ProbeTarget{Port: port, MySQL: l.isMySQL(port)})
 	}
 	slices.SortStableFunc(bundles, func(a, b cabundle.Bundle) int { return cmp.Compare(a.Holder, b.Holder) })
 	l.targets[i].Bundles = append(l.targets[i].Bundles, bundles...)
 }
 
-// addUnlisted leaves out MySQL's port, and any to which a Service forwards that.
 func (l *targetList) addUnlisted(port int32, bundles ...cabundle.Bundle) {
-	forwardsMySQL := func(p workload.ServicePort) bool { return p.Number == mysqlPort && l.pod.Port(p.Target) == port }
-	isMySQL := port == mysqlPort || slices.ContainsFunc(l.services, func(s *workload.Service) bool {
-		return slices.ContainsFunc(s.Ports, forwardsMySQL)
-	})
-	if !isMySQL {
+	if !l.isMySQL(port) {
 		l.add(port, bundles...)
 	}
+}
+
+func (l *targetList) isMySQL(port int32) bool {
+	forwardsMySQL := func(p workload.ServicePort) bool { return p.Number == mysqlPort && l.pod.Port(p.Target) == port }
+	return port == mysqlPort || slices.ContainsFunc(l.services, func(s *workload.Service) bool {
+		return slices.ContainsFunc(s.Ports, forwardsMySQL)
+	})
 }
 
 // Hosts returns the names to ask for, in turn, of a server that may pick its certificate by name. The last is "".
