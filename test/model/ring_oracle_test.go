@@ -96,7 +96,13 @@ func (m *ring) excuse(ctx context.Context) error {
 	fellBack := slices.ContainsFunc(report.Certificates, func(c status.Certificate) bool {
 		return slices.ContainsFunc(c.Workloads, func(w status.Workload) bool { return w.Secret == c.Secret && w.Reason.Brief != "" })
 	})
-	gaveUp := slices.ContainsFunc(report.Issuers, func(i status.Issuer) bool { return len(i.Overran) > 0 || i.Step == marks.Distrusting })
+	gaveUp := slices.ContainsFunc(report.Issuers, func(i status.Issuer) bool {
+		warns := func(reason string) bool {
+			return slices.ContainsFunc(i.Warnings, func(e status.Event) bool { return e.Reason == reason })
+		}
+		// An overrun cannot be recorded while writes of the trust Secret are refused.
+		return len(i.Overran) > 0 || i.Step == marks.Distrusting || warns("CopyFailed") && warns("TrustSplit")
+	})
 	return errors.Join(err, expect(fellBack || gaveUp, "status names no cause"))
 }
 

@@ -39,6 +39,8 @@ type Issuer struct {
 	Unrestarted []string `json:"unrestarted,omitempty"`
 	// Distrusted are the IDs of the roots that never return.
 	Distrusted []string `json:"distrusted,omitempty"`
+	// Warnings are its latest Events of that type. While its trust Secret cannot be written, only they are up to date.
+	Warnings []Event `json:"warnings,omitempty"`
 }
 
 // A Root is one that an Issuer's members trust.
@@ -89,6 +91,9 @@ func (f *contents) issuers() (issuers []Issuer) {
 			Kind: facts.KindOf(issuer), Namespace: issuer.GetNamespace(), Name: issuer.GetName(), Step: record.Step, Problem: record.Problem,
 			Roots: []Root{}, Members: []Member{}, Awaited: record.Awaited, Overran: record.Overran, Unrestarted: record.Unrestarted, Distrusted: record.Distrusted,
 		}
+		i.Warnings = slices.DeleteFunc(f.eventsOf([]objectKey{{i.Kind, i.Namespace, i.Name}}), func(e Event) bool {
+			return e.Type != corev1.EventTypeWarning
+		})
 		for _, root := range keypair.Certificates(trust.Data[cmmeta.TLSCAKey]) {
 			i.Roots = append(i.Roots, Root{keypair.RootID(root), root.Subject.String(), root.NotAfter.UTC()})
 		}
@@ -121,7 +126,7 @@ var steps = map[marks.Step]string{
 // writeIssuers leaves out, unless all is asked for, the issuers at rest and all but a few members.
 func (r Report) writeIssuers(p *report.Printer, now time.Time, all bool) {
 	for _, i := range r.Issuers {
-		if i.Step == marks.Steady && !all {
+		if i.Step == marks.Steady && len(i.Warnings) == 0 && !all {
 			continue
 		}
 		p.Linef(report.Bold, "%s", report.Object(i.Kind, i.Namespace, i.Name))
@@ -156,6 +161,9 @@ func (r Report) writeIssuers(p *report.Printer, now time.Time, all bool) {
 		list("  Hold ran out for: ", i.Overran)
 		list("  Not restarted: ", i.Unrestarted)
 		list("  Distrusted: ", i.Distrusted)
+		for _, e := range i.Warnings {
+			p.Paragraph("  Event:    ", e.describe(now))
+		}
 		p.Newline()
 	}
 }

@@ -60,3 +60,25 @@ func TestRotation(t *testing.T) {
 		})
 	}
 }
+
+// The step on the trust Secret is then out of date.
+func TestAnIssuersWarningShowsWhileItsTrustSecretCannotBeWritten(t *testing.T) {
+	trust := &corev1.Secret{ObjectMeta: it.Meta(marks.TrustName("ca"))}
+	trust.Labels = map[string]string{marks.SecretRole: marks.RoleTrust}
+	trust.Annotations = map[string]string{marks.Rotating: marks.Rotation{Issuer: "Issuer/ca", Step: marks.Steady}.String()}
+	event := func(kind, reason string) *corev1.Event {
+		return &corev1.Event{
+			ObjectMeta: it.Meta(reason), InvolvedObject: corev1.ObjectReference{Kind: cmapi.IssuerKind, Namespace: it.Namespace, Name: "ca"},
+			Type: kind, Reason: reason, LastTimestamp: metav1.Now(),
+		}
+	}
+	report := read(t, it.Objects{it.CAIssuer("ca"), trust, event(corev1.EventTypeWarning, "TrustSplit"), event(corev1.EventTypeNormal, "Rotating")},
+		it.Issued("web", "ca", keypairtest.SelfSigned(t, time.Hour)))
+	var out strings.Builder
+	if err := report.WriteTable(&out, time.Now(), false); err != nil {
+		t.Fatal(err)
+	}
+	if text := out.String(); !strings.Contains(text, "TrustSplit") || strings.Contains(text, "Rotating") {
+		t.Errorf("it prints:\n%s", text)
+	}
+}

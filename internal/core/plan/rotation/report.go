@@ -66,8 +66,8 @@ func (r *planner) report() {
 	const advice = `"certmend rotate" ends that.`
 	switch {
 	case len(r.Record.Overran) > 0:
-		r.Report(plan.TrustSplit.On(r.Issuer, "The hold of %s ran out before %s had the new root.",
-			strings.Join(r.Record.Overran, ", "), strings.Join(r.Record.Awaited, ", ")))
+		r.Report(plan.TrustSplit.On(r.Issuer, "The hold of %s ran out, although these lack the new root: %s.",
+			strings.Join(r.Record.Overran, ", "), strings.Join(r.Record.Awaited, "; ")))
 	case s.anyAhead && len(s.outsideBehind) > 0:
 		r.Report(plan.TrustSplit.On(r.Issuer, "Some Certificates are under the new root, which %s does not trust. %s",
 			list(s.outsideBehind), advice))
