@@ -84,6 +84,10 @@ func (l *Loop[K]) Execute(ctx context.Context, key K, p plan.Plan) (o Outcome) {
 			break
 		}
 	}
+	if ctx.Err() != nil { // what failed because the term has ended is no fault to report
+		o.Err = ctx.Err()
+		return o
+	}
 	if overShare {
 		errs = append(errs, ErrNotYet)
 		p.RequeueBy(l.env.Clock.Now().Add(shareRetry))
