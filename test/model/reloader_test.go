@@ -2,12 +2,14 @@ package model
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -34,7 +36,7 @@ const (
 
 // reloads is Reloader v1.4.21's choice, from ShouldReload and getContainerUsingResource.
 // A name, which is a pattern, counts whether or not the pods mount that Secret.
-func reloads(d *appsv1.Deployment, secret *corev1.Secret) bool {
+func reloads(d *appsv1.Deployment, secret *corev1.Secret, all bool) bool {
 	if secret.Annotations[reloaderIgnore] == "true" || marks.Lists(d.Annotations[reloaderExcept], secret.Name) {
 		return false
 	}
@@ -48,13 +50,15 @@ func reloads(d *appsv1.Deployment, secret *corev1.Secret) bool {
 		}
 	}
 	found := asks[reloaderSearch] == "true" && secret.Annotations[reloaderMatch] == "true"
-	return (found || asks[reloaderAuto] == "true") && mounted(&d.Spec.Template.Spec) == secret.Name
+	return (found || asks[reloaderAuto] == "true" || all && asks[reloaderAuto] == "") && mounted(&d.Spec.Template.Spec) == secret.Name
 }
 
 // A reloader acts, as Reloader does by default, when the data of a Secret changes, and not when one is created.
 type reloader struct {
 	*site
 	selector labels.Selector
+	// all is --auto-reload-all.
+	all atomic.Bool
 	// arrivals has, for each Secret, the resource version at which its data last changed.
 	arrivals sync.Map
 }
@@ -88,7 +92,7 @@ func (r *reloader) see(old, secret *corev1.Secret) {
 	}
 	d := harness.Deployment(r.ns, web)
 	err := env.Reload(r.Context(), d)
-	if err == nil && reloads(d, secret) {
+	if err == nil && reloads(d, secret, r.all.Load()) {
 		variable := "STAKATER_" + strings.ToUpper(strings.ReplaceAll(secret.Name, "-", "_")) + "_SECRET"
 		patch := fmt.Appendf(nil, `{"spec": {"template": {"spec": {"containers": [{"name": "app", "env": [{"name": %q, "value": %q}]}]}}}}`,
 			variable, secret.ResourceVersion)
@@ -172,6 +176,32 @@ func TestReloadersOtherSettingsApplyToTheCopy(t *testing.T) {
 			s.keep(maxWait/2, "there is no further restart", s.atMostRollouts(before+c.restarts))
 		})
 	}
+}
+
+// Such a Reloader concerns every namespace until the leader changes, so no other test runs beside this one.
+func TestAReloaderOfAllWorkloadsSelectsTheCopy(t *testing.T) {
+	s, selected := newSite(t, marks.Enforce).importCA(), labels.Set{"team": "a"}
+	s.startReloader(selected).all.Store(true)
+	cert := harness.Certificate(s.ns, web, "ca")
+	cert.Spec.SecretTemplate = &cmapi.CertificateSecretTemplate{Labels: selected}
+	s.apply(cert)
+	content := s.awaitIssued(web)
+	s.apply(harness.Deployment(s.ns, web, source))
+	s.await("it is protected", s.protected(web, content))
+
+	installed := harness.Deployment(env.Namespace(t, ""), "reloader")
+	installed.Spec.Template.Spec.Containers[0].Args = []string{"--resource-label-selector=team=a", "--auto-reload-all=true"}
+	s.apply(installed)
+	t.Cleanup(func() {
+		check(t, env.Client.Delete(context.Background(), installed))
+		_, err := env.RestartCertmend(context.Background())
+		check(t, err)
+	})
+	s.await("the copy has the label", func(now snapshot) error {
+		has := now.secret(mounted(&now.template(web).Spec)).Labels
+		return expect(has["team"] == "a", "it has %q", has)
+	})
+	s.await("a pod starts with the renewal", s.startedWith(web, s.renew(web)))
 }
 
 // wantContentBefore compares resource versions, which one etcd counts through for all kinds.

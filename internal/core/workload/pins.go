@@ -117,7 +117,7 @@ func trustedFiles(c *corev1.Container) (files []string) {
 }
 
 // SecretsOnly returns a pod spec that has one volume for each Secret that the given
-// one names, for a cache that does not care where. [Pins] and [TakesOnlyCA] answer alike for both.
+// one names, for a cache that does not care where. [Pins], [TakesOnlyCA] and [ReloadsAllByLabel] answer alike for both.
 func SecretsOnly(spec *corev1.PodSpec) (trimmed corev1.PodSpec) {
 	for _, ref := range Refs(spec) {
 		if slices.ContainsFunc(trimmed.Volumes, func(v corev1.Volume) bool {
@@ -134,6 +134,9 @@ func SecretsOnly(spec *corev1.PodSpec) (trimmed corev1.PodSpec) {
 			trimmed.Containers = append(trimmed.Containers, corev1.Container{VolumeMounts: []corev1.VolumeMount{{Name: volume.Name, SubPath: corev1.TLSCertKey}}})
 		}
 		trimmed.Volumes = append(trimmed.Volumes, volume)
+	}
+	if ReloadsAllByLabel(spec) {
+		trimmed.Containers = append(trimmed.Containers, corev1.Container{Args: []string{reloadsAll, selectsByLabel}})
 	}
 	return trimmed
 }

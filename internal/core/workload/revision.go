@@ -63,8 +63,3 @@ func AsWritten(template *corev1.PodTemplateSpec, sourceOf func(string) string) *
 	}
 	return template
 }
-
-// Reloaded reports whether the workload or its pod template has one of Reloader's annotations for Secrets.
-func (w Workload) Reloaded() bool {
-	return marks.AsksReloader(w.GetAnnotations()) || marks.AsksReloader(w.Template.Annotations)
-}

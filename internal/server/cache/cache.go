@@ -193,6 +193,9 @@ func (c *Cache) WorkloadsOf(namespace, source string) []workload.Workload {
 	return c.workloadsBy(bySecret, namespace, source)
 }
 
+// ReloadsAllByLabel reports whether any workload is such a Reloader as [workload.ReloadsAllByLabel] finds.
+func (c *Cache) ReloadsAllByLabel() bool { return len(c.workloadsBy(byReloader, "", byReloader)) > 0 }
+
 func (c *Cache) workloadsBy(index, namespace, name string) []workload.Workload {
 	var found []workload.Workload
 	for _, informer := range c.Workloads {

@@ -24,6 +24,7 @@ const (
 	byIssuer      = "issuer"
 	byCertificate = "certificate"
 	byServiceCA   = "service-ca"
+	byReloader    = "reloader"
 )
 
 var (
@@ -131,6 +132,12 @@ func (c *Cache) declareWorkloads() {
 				byNamespace: func(obj client.Object) []string {
 					if w, _ := workload.Of(obj); len(w.Sources()) > 0 || w.Marked() {
 						return keys("", w.GetNamespace())
+					}
+					return nil
+				},
+				byReloader: func(obj client.Object) []string {
+					if w, _ := workload.Of(obj); workload.ReloadsAllByLabel(&w.Template.Spec) {
+						return keys("", byReloader)
 					}
 					return nil
 				},

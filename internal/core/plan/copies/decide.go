@@ -41,7 +41,9 @@ type Facts struct {
 	Users  []User
 	// UsersUnknown is true while a kind of workload cannot be listed, so that there may be more.
 	UsersUnknown bool
-	Quota        facts.Quota
+	// AllReloaded is true if a Reloader picks Secrets by their labels alone, whatever the users' annotations.
+	AllReloaded bool
+	Quota       facts.Quota
 	// Yielding are the copies that must give way to cert-manager in a quota.
 	Yielding sets.Set[string]
 	// Failures are those of the copies' writes, by name.

@@ -64,7 +64,7 @@ func (f *Facts) metadata(c marks.Copy, source *corev1.Secret) metav1.ObjectMeta 
 		anyReloaded = anyReloaded || user.Reloaded()
 		allRestarted = allRestarted && user.GetAnnotations()[marks.RestartOnRenewal] == "true"
 	}
-	carriedLabels, annotations := marks.Carried(source, anyReloaded)
+	carriedLabels, annotations := marks.Carried(source, anyReloaded || f.AllReloaded)
 	if anyReloaded && allRestarted {
 		annotations[marks.ReloaderIgnore] = "true" // certmend restarts them all, and once is enough
 	}

@@ -23,6 +23,7 @@ func (r *Reconciler) gather(cached facts.Reader, key types.NamespacedName, befor
 	f := &copies.Facts{
 		Now: r.Clock.Now(), MaxWait: r.MaxWait, NamespacedName: key, Head: r.Cache.SourceHead(key.Namespace, key.Name),
 		Failures: r.loop.Failures(key), Memory: before.Memory, UsersUnknown: !r.Cache.WorkloadsSynced(),
+		AllReloaded: r.allReloaded.Load(),
 	}
 	own := r.gatherCopies(cached, f, before.own)
 	if len(f.Copies) == 0 && r.Cache.Mode(key.Namespace) == "" {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,6 +24,9 @@ type Reconciler struct {
 	loop   *runner.Loop[types.NamespacedName]
 	usages *usages
 	memory runner.Memory[types.NamespacedName, memory]
+	// allReloaded never turns false in a term. Anyone can run what looks like a Reloader,
+	// and must not be able to have the labels of all copies written back and forth.
+	allReloaded atomic.Bool
 }
 
 // memory is what one pass hands to the next. A new leader reads each unsettled source
@@ -48,6 +52,7 @@ type ownCopy struct {
 func New(env *runner.Env) *Reconciler {
 	r := &Reconciler{Env: env, loop: runner.NewLoop[types.NamespacedName](env, "sources", runner.Foreground)}
 	r.usages = &usages{Env: env, loop: runner.NewLoop[string](env, "censuses", runner.Background), listed: r.queueCopiesIn}
+	r.allReloaded.Store(env.Cache.ReloadsAllByLabel())
 	return r
 }
 

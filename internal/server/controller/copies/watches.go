@@ -35,11 +35,21 @@ func (r *Reconciler) Watch(ctx context.Context) {
 		for _, obj := range change.Versions {
 			w, _ := workload.Of(obj)
 			r.queueSourcesOf(w)
+			r.noteReloader(w)
 			if lender, borrows := r.LenderOf(w); borrows {
 				r.queueSourcesOf(lender)
 			}
 		}
 	})
+}
+
+// noteReloader queues every source when the first Reloader appears for which copies need their labels.
+func (r *Reconciler) noteReloader(w workload.Workload) {
+	if workload.ReloadsAllByLabel(&w.Template.Spec) && !r.allReloaded.Swap(true) {
+		for _, secret := range r.Cache.Copies.List() {
+			r.loop.Add(runner.Key(secret.Namespace, copies.Of(secret).Source))
+		}
+	}
 }
 
 func (r *Reconciler) queueSourcesOf(w workload.Workload) {
