@@ -19,6 +19,9 @@ rollout each and a few at a time. It then removes the certmend.io/mode label, an
 the copies that no pod uses. A generated CA stays in service until you apply your
 own issuerRef again.
 
+A dry run marks each costly restart: one that leaves no pod Ready, or takes more
+than a PodDisruptionBudget allows.
+
 It works with the server dead, and can be interrupted and run again. The chart's
 uninstall hook runs the same code.`,
 		Example: `  certmend restore -n shop --dry-run

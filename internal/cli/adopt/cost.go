@@ -37,7 +37,7 @@ func (b *bill) mark(ctx context.Context, w restarted) string {
 		b.marks[w] = ""
 	default:
 		b.costly++
-		b.marks[w] = fmt.Sprintf("; COSTLY: %s", cost)
+		b.marks[w] = cost.Warning()
 	}
 	return b.marks[w]
 }
@@ -50,7 +50,7 @@ func (b *bill) costOf(ctx context.Context, key restarted) (restart.Cost, error) 
 	inNamespace := client.InNamespace(key.namespace)
 	budgets, err := cluster.List[*policyv1.PodDisruptionBudget](ctx, b.client, &policyv1.PodDisruptionBudgetList{}, inNamespace)
 	w, _ := workload.Of(stored)
-	return restart.CostOf(&w, nil, budgets), err
+	return restart.CostOfRollout(w, nil, budgets), err
 }
 
 func (b *bill) String() string {

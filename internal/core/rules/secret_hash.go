@@ -75,6 +75,9 @@ func (w *workloadReview) choose(u *use) choice {
 	if c.name != u.stored && w.scaling() {
 		return u.stay(c.target, Scaling)
 	}
+	if c.state == Current && w.adoptionTakesTurns(u, c.name) {
+		c = choice{name: u.source, record: &marks.Record{}, target: c.target, standing: standing{state: AdoptionDue}}
+	}
 	switch {
 	case c.name != u.stored:
 		w.add(switched(u, src, c.name))

@@ -90,6 +90,16 @@ func (w *workloadReview) switchWait(u *use, src source) State {
 	return NextRollout
 }
 
+// adoptionTakesTurns reports whether an ordered switch to the name waits for the controller,
+// which knows of the restarts of workloads that share a Certificate or a PodDisruptionBudget.
+func (w *workloadReview) adoptionTakesTurns(u *use, name string) bool {
+	if !w.order.Adopt || u.onCopy() || w.settings.Unpaced || u.decision.Permit == name || w.rollout() {
+		return false
+	}
+	_, ready := w.old.Pods()
+	return ready > 0 && w.sent.RollsItself() && !w.sent.NewPodsFirst()
+}
+
 // canWait reports whether new pods may be held up until the copy is published,
 // with nothing taken out of service meanwhile.
 func (w *workloadReview) canWait(u *use, src source) bool {

@@ -33,6 +33,7 @@ const (
 	Scaling     State = "Scaling"
 	BeforeOptIn State = "BeforeOptIn"
 	RestartDue  State = "RestartDue"
+	AdoptionDue State = "AdoptionDue"
 	NextRollout State = "NextRollout"
 	FellBack    State = "FellBack"
 	NoRoom      State = "NoRoom"
@@ -71,6 +72,7 @@ var reasons = map[State]string{
 	NextRollout:     "it takes the new name at its next rollout, since a restart is not needed for that",
 	Leaving:         "it goes back to the original by a gentle restart, or else at its next rollout: {}",
 	RestartDue:      "its restart for the renewal comes {}",
+	AdoptionDue:     "it switches when its turn comes, since its rollout removes pods first",
 	FellBack:        "it is on the original until its next rollout, because {}",
 	NoRoom:          "the Secret quota has too few places free for a copy; it switches when there is room",
 	NotOptedIn:      "the namespace has not opted in; " + labelAdvice,

@@ -3,9 +3,11 @@ package restore
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,6 +15,7 @@ import (
 	"github.com/certmend/certmend/internal/core/facts"
 	"github.com/certmend/certmend/internal/core/marks"
 	"github.com/certmend/certmend/internal/core/rules"
+	"github.com/certmend/certmend/internal/core/workload"
 	"github.com/certmend/certmend/internal/kube/cluster"
 )
 
@@ -34,9 +37,13 @@ func (r *restorer) read(ctx context.Context, namespace string) (c contents, err 
 	if err != nil {
 		return c, err
 	}
+	budgets, err := r.readBudgets(ctx, namespace, workloads)
+	if err != nil {
+		return c, err
+	}
 	undone, sources := &facts.Static{}, sets.New[string]()
 	for _, w := range workloads {
-		c.workloads = append(c.workloads, leaver{w, undone})
+		c.workloads = append(c.workloads, leaver{w, undone, budgets})
 		undone.Add(w.Object)
 		records, _ := marks.ReadRecords(w.GetAnnotations()) // the copies still tell their sources
 		sources = sources.Union(sets.KeySet(records))
@@ -70,6 +77,18 @@ func (r *restorer) read(ctx context.Context, namespace string) (c contents, err 
 		}
 	}
 	return c, nil
+}
+
+// readBudgets finds none for a user who may not list them, who must be able to leave all the same.
+func (r *restorer) readBudgets(ctx context.Context, namespace string, workloads []workload.Workload) ([]*policyv1.PodDisruptionBudget, error) {
+	if !slices.ContainsFunc(workloads, workload.Workload.Marked) {
+		return nil, nil
+	}
+	budgets, err := cluster.List[*policyv1.PodDisruptionBudget](ctx, r.client, &policyv1.PodDisruptionBudgetList{}, client.InNamespace(namespace))
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("list the PodDisruptionBudgets in namespace %q: %w", namespace, err)
+	}
+	return budgets, nil
 }
 
 // readSources adds the Secrets, and the Certificates that may write them.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certmend/certmend/internal/core/marks"
+	"github.com/certmend/certmend/internal/core/plan/restart"
 	"github.com/certmend/certmend/internal/core/workload"
 	"github.com/certmend/certmend/internal/kube/cluster"
 )
@@ -35,7 +36,7 @@ func (r *restorer) survey(ctx context.Context, namespaces []corev1.Namespace) (c
 		for _, l := range c.workloads {
 			concerns = concerns || isHeld(l.Workload) || len(l.leaving()) > 0
 			if l.Replacing() && (isHeld(l.Workload) || slices.ContainsFunc(c.copies, l.isOnSourceOf)) {
-				r.takePlace(l.Workload)
+				r.takePlace(l.Workload, restart.Resumed(l.Workload, l.budgets))
 			}
 			if r.Uninstall != "" {
 				errs = append(errs, r.rehearse(ctx, l))

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/certmend/certmend/internal/core/plan/restart"
 	"github.com/certmend/certmend/internal/core/workload"
 )
 
@@ -19,6 +19,7 @@ const placeLease = 10 * time.Minute
 // A place is taken by one rollout, of the few that may run at once.
 type place struct {
 	workload.Workload
+	claim restart.Claim
 	until time.Time
 }
 
@@ -26,35 +27,73 @@ type place struct {
 // that is under way is not ours, and a workload that is broken must not wait.
 func needsPlace(w workload.Workload) bool { return !w.Rolling() && !w.Paused() && w.Replicas > 0 }
 
-func (r *restorer) takePlace(w workload.Workload) {
-	own, _ := workload.Of(w.DeepCopyObject())
-	r.places = append(r.places, place{own, time.Now().Add(placeLease)})
+// cost is that of putting the names back.
+func (l leaver) cost() restart.Cost {
+	if l.Paused() {
+		return restart.Cost{}
+	}
+	return restart.CostOfRollout(l.Workload, nil, l.budgets)
 }
 
-// awaitPlace returns when there is room for another rollout.
-func (r *restorer) awaitPlace(ctx context.Context) error {
-	for first := true; len(r.places) >= r.MaxRollouts; first = false {
-		var running []string
-		for _, p := range slices.Clone(r.places) {
-			err := r.client.Get(ctx, client.ObjectKeyFromObject(p), p.Object)
-			if client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("follow the rollout of %s: %w", describe(p.Workload), err)
-			}
-			if apierrors.IsNotFound(err) || !p.Rolling() || p.Paused() || time.Now().After(p.until) {
-				r.places = slices.DeleteFunc(r.places, func(other place) bool { return other.Object == p.Object })
-			} else {
-				running = append(running, describe(p.Workload))
-			}
-		}
-		if len(running) < r.MaxRollouts {
-			break
-		}
-		if first {
-			r.report("waiting for one of %d rollouts to end", len(running))
-		}
-		if err := pause(ctx, "these rollouts have not ended: "+strings.Join(running, ", ")); err != nil {
-			return err
+// claim is what its rollout takes from others.
+func (l leaver) claim() restart.Claim {
+	var secrets []string
+	for _, use := range l.undo().Uses {
+		if !workload.Names(&l.Template.Spec, use.Source) {
+			secrets = append(secrets, use.Source)
 		}
 	}
+	return restart.ClaimOf(l.cost(), secrets)
+}
+
+func (r *restorer) takePlace(w workload.Workload, claim restart.Claim) {
+	own, _ := workload.Of(w.DeepCopyObject())
+	r.places = append(r.places, place{own, claim, time.Now().Add(placeLease)})
+}
+
+// awaitPlace returns when there is room for another rollout. If it is not the workload's
+// turn, it queues that for the next pass instead, so that others are not held up.
+func (r *restorer) awaitPlace(ctx context.Context, w workload.Workload, claim restart.Claim) (granted bool, err error) {
+	isAhead := func(p place) bool { return p.GetNamespace() == w.GetNamespace() && p.claim.Overlaps(claim) }
+	for first := true; ; first = false {
+		if len(r.places) >= r.MaxRollouts || slices.ContainsFunc(r.places, isAhead) {
+			if err := r.freePlaces(ctx); err != nil {
+				return false, err
+			}
+		}
+		if i := slices.IndexFunc(r.places, isAhead); i >= 0 {
+			r.queued = append(r.queued, fmt.Sprintf("%s waits for the rollout of %s, which shares a Certificate or a PodDisruptionBudget",
+				describe(w), describe(r.places[i].Workload)))
+			return false, nil
+		}
+		if len(r.places) < r.MaxRollouts {
+			return true, nil
+		}
+		if first {
+			r.report("waiting for one of %d rollouts to end", len(r.places))
+		}
+		var running []string
+		for _, p := range r.places {
+			running = append(running, describe(p.Workload))
+		}
+		if err := pause(ctx, "these rollouts have not ended: "+strings.Join(running, ", ")); err != nil {
+			return false, err
+		}
+	}
+}
+
+// freePlaces drops those whose rollout is over.
+func (r *restorer) freePlaces(ctx context.Context) error {
+	var taken []place
+	for _, p := range r.places {
+		err := r.client.Get(ctx, client.ObjectKeyFromObject(p), p.Object)
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("follow the rollout of %s: %w", describe(p.Workload), err)
+		}
+		if err == nil && p.Rolling() && !p.Paused() && time.Now().Before(p.until) {
+			taken = append(taken, p)
+		}
+	}
+	r.places = taken
 	return nil
 }

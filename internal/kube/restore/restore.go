@@ -64,6 +64,8 @@ type restorer struct {
 	// optedOut is true once no server adopts any more, so that marks and copies can go.
 	optedOut bool
 	places   []place
+	// queued has a line for each workload whose turn has not come in this pass.
+	queued []string
 	// held are the workloads that bear our skip annotation, and skipped the Certificates.
 	held, skipped sets.Set[types.UID]
 	// modes are the namespaces' labels at the start, and proven the Secrets that are known to be certmend's.
@@ -135,39 +137,54 @@ func (r *restorer) leave(ctx context.Context, namespaces []string, labelled []co
 	return errors.Join(append(r.leftovers, err)...)
 }
 
-// restoreAll passes over the namespaces. With wait, it does so again while any has a copy in use.
+// restoreAll passes over the namespaces until each workload has had its turn. With wait, it goes on while any has a copy in use.
 func (r *restorer) restoreAll(ctx context.Context, namespaces []string, wait bool) error {
-	moved := sets.New[types.UID]()
-	for first := true; ; first = false {
-		var (
-			unfinished, inUse []string
-			errs              []error
-		)
-		for _, namespace := range namespaces {
-			left, err := r.restoreNamespace(ctx, namespace, moved)
-			if errors.Is(err, errOutOfTime) {
-				return err
-			}
-			if errs = append(errs, err); len(left) > 0 {
-				unfinished, inUse = append(unfinished, namespace), append(inUse, left...)
-			}
-		}
-		if err := errors.Join(errs...); err != nil || len(inUse) == 0 {
+	moved, said := sets.New[types.UID](), sets.New[string]()
+	for first := true; ; {
+		unfinished, inUse, err := r.pass(ctx, namespaces, moved)
+		cause := "a copy is not renewed without certmend: " + strings.Join(inUse, "; ")
+		switch {
+		case errors.Is(err, errOutOfTime):
 			return err
-		}
-		if first && (wait || r.optedOut) {
+		case len(r.queued) > 0:
+			cause = strings.Join(r.queued, "; ")
+			for _, line := range sets.List(sets.New(r.queued...).Difference(said)) {
+				r.report("%s", line)
+			}
+			said.Insert(r.queued...)
+		case err != nil || len(inUse) == 0:
+			return err
+		case first && (wait || r.optedOut):
 			for _, line := range inUse {
 				r.report("%s, and stays until that is gone", line)
 			}
+			first = false
 		}
-		if !wait {
+		if !wait && len(r.queued) == 0 {
 			return nil
 		}
-		if err := pause(ctx, "a copy is not renewed without certmend: "+strings.Join(inUse, "; ")); err != nil {
+		if err := pause(ctx, cause); err != nil {
 			return err
 		}
 		namespaces = unfinished
 	}
+}
+
+// pass returns the namespaces that need another, and describes the copies that must stay for now.
+func (r *restorer) pass(ctx context.Context, namespaces []string, moved sets.Set[types.UID]) (unfinished, inUse []string, _ error) {
+	var errs []error
+	r.queued = nil
+	for _, namespace := range namespaces {
+		queued := len(r.queued)
+		left, err := r.restoreNamespace(ctx, namespace, moved)
+		if errors.Is(err, errOutOfTime) {
+			return nil, nil, err
+		}
+		if err != nil || len(left) > 0 || len(r.queued) > queued {
+			unfinished, inUse, errs = append(unfinished, namespace), append(inUse, left...), append(errs, err)
+		}
+	}
+	return unfinished, inUse, errors.Join(errs...)
 }
 
 // pause waits for the next look. The last second is for naming the cause, which a

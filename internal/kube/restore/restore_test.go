@@ -206,6 +206,24 @@ func TestRun(t *testing.T) {
 	}
 }
 
+func TestADryRunMarksACostlyRestart(t *testing.T) {
+	for strategy, costly := range map[appsv1.DeploymentStrategyType]bool{
+		appsv1.RecreateDeploymentStrategyType: true, appsv1.RollingUpdateDeploymentStrategyType: false,
+	} {
+		d := adopted()
+		d.Spec.Strategy.Type, d.Status.ReadyReplicas = strategy, 1
+		stored := fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(
+			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, d, &corev1.Secret{ObjectMeta: meta(source)}, published(keypair.Digest(nil)),
+		).Build()
+		var said []string
+		err := restore.Run(t.Context(), stored, restore.Options{Namespace: "shop", DryRun: true, Report: func(line string) { said = append(said, line) }})
+		const marked = `would put the original Secret names back in Deployment "shop/web"; COSTLY: it would leave no pod Ready`
+		if err != nil || slices.Contains(said, marked) != costly {
+			t.Errorf("under %s it says %q, and ends with %v", strategy, said, err)
+		}
+	}
+}
+
 func TestARestoreInMidRotationWarnsOfTheSplitAndGoesOn(t *testing.T) {
 	for trust, warns := range map[string]bool{"": false, "both roots": true} {
 		copied := published(keypair.Digest(nil))

@@ -18,7 +18,7 @@ func TestARestoreNamesWhatAnArgoRolloutNeeds(t *testing.T) {
 	cluster.Add(rollout)
 	for _, obj := range []workload.Object{rollout, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}} {
 		w, _ := workload.Of(obj)
-		l := leaver{w, cluster}
+		l := leaver{Workload: w, undone: cluster}
 		rollout.Status.Abort = false
 		if got := l.awaitedPromotion(); l.rejectedRelease() != nil || !strings.HasSuffix(got, "promote --full -n shop canary") {
 			t.Errorf("%s at a pause: got %q, %v", w.Kind, got, l.rejectedRelease())

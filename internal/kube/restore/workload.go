@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gomodules.xyz/jsonpatch/v2"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +22,8 @@ import (
 type leaver struct {
 	workload.Workload
 	undone facts.Reader
+	// budgets are those of its namespace.
+	budgets []*policyv1.PodDisruptionBudget
 }
 
 func describe(w workload.Workload) string {
@@ -121,17 +124,20 @@ func (r *restorer) move(ctx context.Context, l leaver, moved sets.Set[types.UID]
 	if err := l.rejectedRelease(); err != nil {
 		return err
 	}
-	rollsOut := needsPlace(l.Workload) && !r.DryRun
-	if rollsOut {
-		if err := r.awaitPlace(ctx); err != nil {
+	what, rollsOut, claim := "put the original Secret names back in "+describe(l.Workload), needsPlace(l.Workload), l.claim()
+	switch {
+	case r.DryRun:
+		what, rollsOut = what+l.cost().Warning(), false
+	case rollsOut:
+		if granted, err := r.awaitPlace(ctx, l.Workload, claim); !granted {
 			return err
 		}
 	}
-	if err := r.edit(ctx, "put the original Secret names back in "+describe(l.Workload), l.Object, l.leaving); err != nil {
+	if err := r.edit(ctx, what, l.Object, l.leaving); err != nil {
 		return err
 	}
 	if moved.Insert(l.GetUID()); rollsOut {
-		r.takePlace(l.Workload)
+		r.takePlace(l.Workload, claim)
 	}
 	return nil
 }

@@ -1,8 +1,11 @@
 package restart
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/certmend/certmend/internal/core/marks"
 	"github.com/certmend/certmend/internal/core/plan"
@@ -38,13 +41,17 @@ type Queue struct {
 	Behind string
 }
 
+// Overlaps reports whether two restarts in one namespace must go one after the other.
+func (c Claim) Overlaps(other Claim) bool {
+	return slices.ContainsFunc(other.Shares, func(name string) bool { return slices.Contains(c.Shares, name) })
+}
+
 // Queue answers a Claim in the namespace. A namespace gets a slot only while it has fewer than are free.
 // So it gets half of them at most, and one whose rollouts are stuck leaves room for the others.
 func (c Claim) Queue(namespace string, others []Running, slots int) Queue {
 	taken, own := 0, 0
 	for _, other := range others {
-		shared := slices.ContainsFunc(other.Shares, func(name string) bool { return slices.Contains(c.Shares, name) })
-		if other.Namespace == namespace && shared && !c.Overdue {
+		if other.Namespace == namespace && c.Overlaps(other.Claim) && !c.Overdue {
 			return Queue{Behind: other.Owner}
 		}
 		if other.Slot {
@@ -60,26 +67,34 @@ func (c Claim) Queue(namespace string, others []Running, slots int) Queue {
 	return Queue{}
 }
 
-// claim returns the Claim of a restart for these Needs.
-func (f *Facts) claim(needs []Need, cost Cost) Claim {
-	claim := Claim{Slot: !f.anyPressing(needs), Overdue: reached(lastChance(needs), f.Now)}
+// ClaimOf returns the Claim of an ordinary restart for the sake of these Secrets.
+func ClaimOf(cost Cost, secrets []string) Claim {
+	claim := Claim{Slot: true}
 	if cost.Removes == 0 {
 		return claim
 	}
 	for _, name := range cost.Budgets {
 		claim.Shares = append(claim.Shares, "PodDisruptionBudget/"+name)
 	}
-	for _, need := range needs {
-		source := need.Secret
-		if stem, hashed := marks.Unhashed(source); hashed {
-			source = stem
-		}
-		if source != "" && !marks.LooksLikeTrust(need.Secret) {
-			claim.Shares = append(claim.Shares, "Secret/"+source)
+	for _, name := range secrets {
+		source, _ := marks.Unhashed(name)
+		if name != "" && !marks.LooksLikeTrust(name) {
+			claim.Shares = append(claim.Shares, "Secret/"+cmp.Or(source, name))
 		}
 	}
 	slices.Sort(claim.Shares)
 	claim.Shares = slices.Compact(claim.Shares)
+	return claim
+}
+
+// claim returns the Claim of a restart for these Needs.
+func (f *Facts) claim(needs []Need, cost Cost) Claim {
+	var secrets []string
+	for _, need := range needs {
+		secrets = append(secrets, need.Secret)
+	}
+	claim := ClaimOf(cost, secrets)
+	claim.Slot, claim.Overdue = !f.anyPressing(needs), reached(lastChance(needs), f.Now)
 	return claim
 }
 
@@ -102,12 +117,7 @@ func lastResortAt(needs []Need) (first time.Time) {
 	return first
 }
 
-// Resumed returns the Claim of a rollout that an earlier leader may have started.
-func Resumed(w workload.Workload) Claim {
-	var f Facts
-	var needs []Need
-	for _, source := range w.Sources() {
-		needs = append(needs, Need{Secret: source})
-	}
-	return f.claim(needs, Cost{Removes: w.Unavailable()})
+// Resumed returns the Claim of a rollout that an earlier leader or restore may have started.
+func Resumed(w workload.Workload, budgets []*policyv1.PodDisruptionBudget) Claim {
+	return ClaimOf(costOf(w.Unavailable(), w.Unavailable(), budgetsOf(&w, nil, budgets)), w.Sources())
 }

@@ -48,27 +48,42 @@ func (c Cost) String() string {
 	return "no Ready pod goes before its replacement is Ready"
 }
 
+// Warning is what a dry run adds to the line of a restart, which is nothing for a gentle one.
+func (c Cost) Warning() string {
+	if c.Gentle() {
+		return ""
+	}
+	return "; COSTLY: " + c.String()
+}
+
 // CostOf returns the Cost of restarting an owner's pods in the way that certmend would. The workload is nil for
 // another kind of owner. Without pods, the workload's status and template stand in. The budgets are the namespace's.
 func CostOf(w *workload.Workload, pods []*workload.Pod, budgets []*policyv1.PodDisruptionBudget) Cost {
-	covering := budgetsOf(w, pods, budgets)
-	removes, ready := int32(1), countServing(pods)
 	if w == nil {
-		return costOf(removes, ready, covering)
-	}
-	wanted, readyByStatus := w.Pods()
-	if len(pods) == 0 {
-		ready = readyByStatus
+		return costOf(1, countServing(pods), budgetsOf(nil, pods, budgets))
 	}
 	if RollsOut(*w, pods, budgets) {
-		removes = w.Unavailable()
-		if removes > 0 && removes >= wanted { // pods beyond that number go too
-			removes = ready
-		}
+		return CostOfRollout(*w, pods, budgets)
 	}
-	cost := costOf(removes, ready, covering)
+	cost := costOf(1, readyPods(*w, pods), budgetsOf(w, pods, budgets))
 	cost.Staged = slices.ContainsFunc(pods, w.Staged) || len(pods) == 0 && w.OnDelete() && w.Replacing()
 	return cost
+}
+
+// CostOfRollout is [CostOf] for a change of the template, which an adoption and a restore make in any case.
+func CostOfRollout(w workload.Workload, pods []*workload.Pod, budgets []*policyv1.PodDisruptionBudget) Cost {
+	removes, ready := w.Unavailable(), readyPods(w, pods)
+	if wanted, _ := w.Pods(); removes > 0 && removes >= wanted { // pods beyond that number go too
+		removes = ready
+	}
+	return costOf(removes, ready, budgetsOf(&w, pods, budgets))
+}
+
+func readyPods(w workload.Workload, pods []*workload.Pod) int32 {
+	if _, ready := w.Pods(); len(pods) == 0 {
+		return ready
+	}
+	return countServing(pods)
 }
 
 // RollsOut reports whether a change of the template is the way to restart the workload. If not, its pods are evicted.

@@ -12,7 +12,7 @@ import (
 // Reason completes "because". The pod is nil for a Need of a template.
 func (n Need) Reason(pod *workload.Pod) string {
 	switch {
-	case n.Cause == Renamed:
+	case n.Unconditional():
 		return "its template names another Secret"
 	case n.Cause == Leaving:
 		return fmt.Sprintf("it is to use the original Secret %q again", n.Secret)

@@ -19,6 +19,8 @@ type Cause int
 const (
 	// Renamed is a pod template that is to name another Secret, where that is known to cost nothing or cannot wait.
 	Renamed Cause = iota + 1
+	// Adopted is a pod template that "certmend adopt" has ordered to name a copy.
+	Adopted
 	// Leaving is a pod template that is to name the original again, since certmend is to leave it alone.
 	Leaving
 	// Renewed is a renewal under restart-on-renewal: "true".
@@ -85,6 +87,9 @@ const (
 // urgent Needs wait for no window, whatever the restart costs.
 func (n Need) urgent() bool { return n.Cause == BundleRejects || n.Cause == Distrusted }
 
+// Unconditional reports whether the Need waits for nothing but its turn, and is outside the budget of restarts.
+func (n Need) Unconditional() bool { return n.Cause == Renamed || n.Cause == Adopted }
+
 // asked reports whether the policy accepts a costly restart.
 func (n Need) asked() bool {
 	return n.Policy.When == rules.RestartAlways || n.Policy.When == rules.RestartIfStale
@@ -128,7 +133,7 @@ func reached(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }
 // affords reports whether the Need justifies that Cost now. If not, it returns from when on it does, or zero.
 func (n Need) affords(cost Cost, now time.Time) (from time.Time, ok bool) {
 	switch {
-	case cost.Gentle(), n.urgent(), n.Cause == Renamed:
+	case cost.Gentle(), n.urgent(), n.Unconditional():
 		return from, true
 	case n.Cause == Leaving:
 		return from, false

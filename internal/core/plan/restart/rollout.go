@@ -64,8 +64,7 @@ func (f *Facts) rollingOut(w workload.Workload) bool {
 
 // withinBudgets returns the Needs for which a rollout may start now.
 func (d *decider) withinBudgets(needs []Need, cost Cost) []Need {
-	isRename := func(n Need) bool { return n.Cause == Renamed }
-	paced := slices.DeleteFunc(slices.Clone(needs), isRename)
+	paced := slices.DeleteFunc(slices.Clone(needs), Need.Unconditional)
 	if len(paced) == 0 {
 		return needs
 	}
@@ -79,7 +78,7 @@ func (d *decider) withinBudgets(needs []Need, cost Cost) []Need {
 		return paced
 	}
 	d.wait(wait)
-	return slices.DeleteFunc(needs, func(n Need) bool { return !isRename(n) })
+	return slices.DeleteFunc(needs, func(n Need) bool { return !n.Unconditional() })
 }
 
 // podWith returns a pod that has the Need, or nil if it is the template's.

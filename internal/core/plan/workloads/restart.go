@@ -43,8 +43,13 @@ func (p *planner) restart() bool {
 			p.order.NextRestart = plan.Earlier(p.order.NextRestart, marks.Moment(wait.Until))
 		}
 	}
-	if decision.Action == restart.Rollout && decision.Need.Cause != restart.Renamed {
+	if decision.Action != restart.Rollout {
+		return true
+	}
+	if !decision.Need.Unconditional() || len(p.usesIn(rules.AdoptionDue)) > 0 {
 		p.orderRollout()
+	}
+	if !decision.Need.Unconditional() {
 		p.order.Restarts, p.order.NextRestart = f.Counted(), time.Time{}
 		reason := decision.Need.Reason(decision.Pod)
 		p.done = append(p.done, plan.Restarted.On(p.Object, "Restarted, because %s.", reason))
@@ -60,7 +65,7 @@ func (p *planner) usesIn(states ...rules.State) []rules.Use {
 
 // orderRollout permits each change of name that waits. If there is none, a stamp in the template is the restart.
 func (p *planner) orderRollout() {
-	waiting := p.usesIn(rules.RestartDue, rules.Leaving, rules.NextRollout)
+	waiting := p.usesIn(rules.RestartDue, rules.AdoptionDue, rules.Leaving, rules.NextRollout)
 	for _, use := range waiting {
 		p.permit(use)
 	}
@@ -120,13 +125,16 @@ func (p *planner) templateNeeds() (needs []restart.Need) {
 	if p.renames {
 		needs = append(needs, restart.Need{Cause: restart.Renamed})
 	}
-	renewed, leaving := p.usesIn(rules.RestartDue), p.usesIn(rules.Leaving)
-	switch {
-	case !p.Restart.RollsOut || len(renewed)+len(leaving) == 0:
-		return needs
-	case p.Restart.Unlisted: // what a rollout costs is not known yet
+	adopted, renewed, leaving := p.usesIn(rules.AdoptionDue), p.usesIn(rules.RestartDue), p.usesIn(rules.Leaving)
+	if !p.Restart.RollsOut {
+		renewed, leaving = nil, nil
+	}
+	if p.Restart.Unlisted && len(adopted)+len(renewed)+len(leaving) > 0 { // what a rollout costs is not known yet
 		p.result.RequeueBy(p.Now.Add(time.Second))
 		return needs
+	}
+	for _, use := range adopted {
+		needs = append(needs, restart.Need{Cause: restart.Adopted, Secret: use.Source})
 	}
 	for _, use := range renewed {
 		needs = append(needs, restart.Need{
