@@ -114,7 +114,9 @@ func TestThePodThatGoesFirstIsProbedEarly(t *testing.T) {
 }
 
 func TestATrialSparesAListedPortToWhichAServiceForwardsMySQLs(t *testing.T) {
-	service := workload.ServiceOf(&corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 3306, TargetPort: intstr.FromInt32(6033)}}}})
+	service := workload.ServiceOf(&corev1.Service{Spec: corev1.ServiceSpec{
+		Selector: map[string]string{"app": "db"}, Ports: []corev1.ServicePort{{Port: 3306, TargetPort: intstr.FromInt32(6033)}},
+	}})
 	pod := pods.Pod{Pod: &workload.Pod{}, OnTrial: true}
 	pod.Targets = pods.ProbeTargets(pod.Pod, []*workload.Service{service}, nil, "6033,8443")
 	if got := pod.ProbedTargets(); len(pod.Targets) != 2 || len(got) != 1 || got[0].Port != 8443 {
