@@ -58,7 +58,7 @@ func (c Circles) serves(w workload.Workload, webhook cabundle.PodWebhook) bool {
 	if webhook.Service.Namespace != w.GetNamespace() || !c.Get(webhook.Service, &service) {
 		return false
 	}
-	if len(w.Template.Labels) == 0 { // the server's cache does not keep them
+	if len(w.Template.Labels) == 0 { // the server's cache keeps them only beside a Secret
 		whole := workload.KindNamed(w.Kind).New()
 		if !c.Get(client.ObjectKeyFromObject(w.Object), whole) {
 			return false

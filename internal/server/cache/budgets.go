@@ -23,7 +23,7 @@ func (c *Cache) declareBudgets() {
 
 func trimBudget(b *policyv1.PodDisruptionBudget) {
 	trimMeta(b, ours)
-	b.OwnerReferences, b.Spec = nil, policyv1.PodDisruptionBudgetSpec{Selector: b.Spec.Selector}
+	b.OwnerReferences, b.Spec = nil, policyv1.PodDisruptionBudgetSpec{Selector: b.Spec.Selector, MinAvailable: b.Spec.MinAvailable}
 	b.Status.Conditions, b.Status.DisruptedPods = nil, nil
 }
 

@@ -147,7 +147,12 @@ func trimWorkload(obj client.Object) {
 	keep := func(key string) bool { return ours(key) || marks.OfReloader(key) }
 	trimMeta(obj, keep)
 	w, _ := workload.Of(obj)
-	*w.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: only(w.Template.Annotations, keep)}, Spec: workload.SecretsOnly(&w.Template.Spec)}
+	meta := metav1.ObjectMeta{Annotations: only(w.Template.Annotations, keep)}
+	spec := workload.SecretsOnly(&w.Template.Spec)
+	if len(spec.Volumes) > 0 { // a PodDisruptionBudget may cover a pod that is missing
+		meta.Labels = only(w.Template.Labels, func(string) bool { return true })
+	}
+	*w.Template = corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec}
 	w.Trim()
 	if w.Selector != nil { // the same selector, in a fraction of a map's memory
 		for key, value := range w.Selector.MatchLabels {

@@ -3,11 +3,8 @@ package restart
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/certmend/certmend/internal/core/workload"
 )
@@ -115,30 +112,6 @@ func costOf(removes, ready int32, covering []*policyv1.PodDisruptionBudget) Cost
 	return cost
 }
 
-// capacity returns how many disruptions the budget allows when all of its pods are Ready.
-func capacity(b *policyv1.PodDisruptionBudget) int32 {
-	return b.Status.ExpectedPods - b.Status.DesiredHealthy
-}
-
-// budgetsOf returns those that select any of the pods, in the order of their names.
-func budgetsOf(
-	w *workload.Workload, pods []*workload.Pod, budgets []*policyv1.PodDisruptionBudget,
-) (covering []*policyv1.PodDisruptionBudget) {
-	for _, b := range budgets {
-		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-		if err != nil {
-			continue // the API server ignores such a budget too
-		}
-		selectsPod := slices.ContainsFunc(pods, func(pod *workload.Pod) bool { return selector.Matches(pod.Labels) })
-		selectsTemplate := w != nil && len(w.Template.Labels) > 0 && selector.Matches(labels.Set(w.Template.Labels))
-		if selectsPod || selectsTemplate {
-			covering = append(covering, b)
-		}
-	}
-	slices.SortFunc(covering, func(a, b *policyv1.PodDisruptionBudget) int { return strings.Compare(a.Name, b.Name) })
-	return covering
-}
-
 func countServing(pods []*workload.Pod) (n int32) {
 	for _, pod := range pods {
 		if pod.Serving() {
@@ -146,9 +119,4 @@ func countServing(pods []*workload.Pod) (n int32) {
 		}
 	}
 	return n
-}
-
-// Covers reports whether any of the budgets selects any of the pods.
-func Covers(budgets []*policyv1.PodDisruptionBudget, pods []*workload.Pod) bool {
-	return len(pods) > 0 && len(budgetsOf(nil, pods, budgets)) > 0
 }

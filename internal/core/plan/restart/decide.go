@@ -42,7 +42,7 @@ type Facts struct {
 	Pods     []Pod
 	// Unlisted is true while the pods are not known yet.
 	Unlisted bool
-	// Budgets are the namespace's.
+	// Budgets are what [BudgetsFor] returns.
 	Budgets []*policyv1.PodDisruptionBudget
 
 	// Recent holds the starts of its last restarts, oldest first. The budget counts those within the Interval.

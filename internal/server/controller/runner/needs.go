@@ -24,8 +24,7 @@ func (e *Env) RestartFacts(key OwnerKey) restart.Facts {
 		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: key.UID},
 	}
 	f := restart.Facts{
-		Now: e.Clock.Now(), Owner: head, Interval: e.RestartInterval,
-		Budgets: e.Cache.BudgetsIn(key.Namespace), Unlisted: !e.Cache.Pods.Synced(),
+		Now: e.Clock.Now(), Owner: head, Interval: e.RestartInterval, Unlisted: !e.Cache.Pods.Synced(),
 	}
 	own, isWorkload := e.Workload(key)
 	if isWorkload {
@@ -46,22 +45,33 @@ func (e *Env) RestartFacts(key OwnerKey) restart.Facts {
 			takeVersion(workload.OwnerOf(w))
 		}
 	}
+	var pods []*workload.Pod
 	rotations := e.Results.RotationNeeds.All()
 	for _, holder := range holders {
 		for _, pod := range e.Cache.Pods.HeldBy(key.Namespace, holder) {
 			if e.OwnerOf(pod) == key { // its holder may be a namesake of another group
-				f.Pods = append(f.Pods, e.withNeeds(pod, rotations))
+				pods, f.Pods = append(pods, pod), append(f.Pods, e.withNeeds(pod, rotations))
 				takeVersion(pod.Owner)
 			}
 		}
 	}
+	if isWorkload {
+		f.Budgets = e.budgetsFor(key.Namespace, &own, pods)
+	} else {
+		f.Budgets = e.budgetsFor(key.Namespace, nil, pods)
+	}
 	return f
+}
+
+func (e *Env) budgetsFor(namespace string, w *workload.Workload, pods []*workload.Pod) []*policyv1.PodDisruptionBudget {
+	all := func() []workload.Workload { return e.Cache.WorkloadsIn(namespace) }
+	return restart.BudgetsFor(w, pods, e.Cache.BudgetsIn(namespace), all)
 }
 
 // RollsOut reports whether certmend restarts the workload by a change of its template, and not by eviction.
 func (e *Env) RollsOut(w workload.Workload) bool {
 	pods := e.Cache.Pods.HeldBy(w.GetNamespace(), w.AsOwner())
-	return restart.RollsOut(w, pods, e.Cache.BudgetsIn(w.GetNamespace())) && len(e.Cache.Borrowers(w)) == 0
+	return restart.RollsOut(w, pods, e.budgetsFor(w.GetNamespace(), &w, pods)) && len(e.Cache.Borrowers(w)) == 0
 }
 
 func (e *Env) withNeeds(pod *workload.Pod, rotations []restart.Needs) restart.Pod {

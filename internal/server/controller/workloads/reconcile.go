@@ -46,7 +46,7 @@ func New(env *runner.Env) *Reconciler {
 	for _, informer := range env.Cache.Workloads {
 		for _, obj := range informer.List() {
 			if w, _ := workload.Of(obj); w.Marked() && w.RollsItself() && w.Replacing() {
-				r.Slots.Hold(slotOf(runner.KeyOf(w)), restart.Resumed(w, nil))
+				r.Slots.Hold(slotOf(runner.KeyOf(w)), restart.Resumed(w, env.Cache.BudgetsIn(w.GetNamespace())))
 				deadline := r.Clock.Now().Add(restart.RolloutDeadline)
 				r.memory.Set(runner.KeyOf(w), memory{rollout: rollout{w.GetGeneration(), deadline}})
 			}
