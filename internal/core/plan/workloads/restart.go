@@ -95,9 +95,22 @@ func (p *planner) switchIfIdle() {
 	podsKnown := len(pods) > 0 || !p.HasPods()
 	if (p.Restart.RollsOut || p.OnDelete()) && podsKnown && !slices.ContainsFunc(pods, hasRun) {
 		for _, use := range p.usesIn(rules.NextRollout) {
-			p.permit(use)
+			if p.mayRaceItsPods(use) {
+				p.permit(use)
+			}
 		}
 	}
+}
+
+// mayRaceItsPods reports whether to switch although a pod may start before the switch arrives, as in the gap of a
+// Recreate rollout. Where restarts are restricted, that is worth it only for pods that have waited for a first issuance.
+func (p *planner) mayRaceItsPods(use rules.Use) bool {
+	policy, source := p.Policies[use.Source], p.Secrets[use.Source]
+	if wanted, _ := p.Pods(); wanted == 0 || policy.When != rules.RestartNever && policy.Window == (rules.Window{}) {
+		return true
+	}
+	cameLater := source != nil && !source.CreationTimestamp.Time.Before(p.GetCreationTimestamp().Time)
+	return cameLater && use.Name == use.Source && p.Now.Before(source.CreationTimestamp.Add(p.MaxWait))
 }
 
 func hasRun(pod restart.Pod) bool { return !pod.Started.IsZero() || pod.Crashed }

@@ -228,6 +228,31 @@ func TestWorkloadRestarts(t *testing.T) {
 	}
 }
 
+func TestAWorkloadWithoutARunningPodSwitchesUnlessThatMayRestartOne(t *testing.T) {
+	const next = plantest.Original + "-0123456789"
+	for name, c := range map[string]struct {
+		when      rules.RestartWhen
+		on        string
+		secretAge time.Duration
+		want      bool
+	}{
+		"restarts are allowed":          {rules.RestartLastResort, plantest.PlainCopy, time.Hour, true},
+		"they are not, in a rollout":    {rules.RestartNever, plantest.PlainCopy, time.Hour, false},
+		"nor on the original":           {rules.RestartNever, plantest.Original, time.Hour, false},
+		"its Secret has only just come": {rules.RestartNever, plantest.Original, time.Second, true},
+	} {
+		f := protectedWorkload()
+		f.Restart.RollsOut, f.Restart.Pods = true, []restart.Pod{{Pod: &workload.Pod{}}}
+		f.SetCreationTimestamp(metav1.NewTime(plantest.Now.Add(-plantest.Day)))
+		f.Result.Uses[0] = rules.Use{Source: plantest.Original, Name: c.on, Target: next, State: rules.NextRollout}
+		f.Secrets[plantest.Original] = &corev1.Secret{ObjectMeta: plantest.Meta(plantest.Original, c.secretAge)}
+		f.Policies = map[string]rules.RestartPolicy{plantest.Original: {When: c.when}}
+		if order := marks.ReadOrder(sent(workloads.Decide(f))); (order.Secrets[plantest.Original].Permit == next) != c.want {
+			t.Errorf("%s: the order is %s", name, order)
+		}
+	}
+}
+
 func TestStuck(t *testing.T) {
 	type stuckFacts = *workloads.StuckFacts
 	gaveUp := func(strategy appsv1.StatefulSetUpdateStrategy) func(stuckFacts) {

@@ -30,7 +30,7 @@ func (r *Reconciler) gather(
 		if marks.LooksLikeTrust(use.Target) {
 			f.Health[use.Source] = r.Results.TrustSecrets.Get(runner.Key(namespace, use.Target))
 		}
-		if use.State == rules.RestartDue || use.State == rules.Leaving {
+		if use.State == rules.RestartDue || use.State == rules.Leaving || use.State == rules.NextRollout {
 			subject := rules.TemplateSubject(w, facts.Writer(cached, namespace, use.Source))
 			f.Policies[use.Source] = rules.WrittenPolicy(cached, subject)
 		}
