@@ -83,9 +83,10 @@ func (m *fleet) judge(taken map[*service]rounds) {
 		if extra := r.with.images.Difference(r.without.images); extra.Len() > 0 {
 			m.Fatalf("%s ran %q, and its twin did not", v.name, sets.List(extra))
 		}
-		if v.policy == "false" && r.with.lost > r.without.lost {
+		if v.policy == "false" && r.with.lost > r.without.lost+v.replacedAgain() {
 			m.Fatalf("%s lost %d pods, and its twin %d, although it forbids restarts", v.name, r.with.lost, r.without.lost)
 		}
+		v.joined = false
 	}
 }
 
@@ -100,4 +101,12 @@ func (v *service) floor(troubled bool) int32 {
 		return max(1, v.minAvailable)
 	}
 	return v.replicas
+}
+
+// replacedAgain returns how many pods the user's own rollout may have made before it got the new name.
+func (v *service) replacedAgain() int {
+	if v.joined {
+		return int(v.replicas)
+	}
+	return 0
 }

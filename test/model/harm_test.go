@@ -44,6 +44,8 @@ type service struct {
 	policy string
 	// held is true while it is paused, or has a partition above all pods but one.
 	held bool
+	// joined is true in a step in which a rollout of the user's may take a new name along.
+	joined bool
 }
 
 // TestHarm takes random steps, and compares after each what the twins' pods went through.
@@ -156,6 +158,7 @@ func (m *fleet) changeSpec(v *service) {
 }
 
 func (m *fleet) changeBoth(v *service) {
+	v.joined = v.kind == rolling || v.kind == oneByOne
 	changes := []func(*service){m.deploy, m.changeSpec}
 	for _, i := range m.random.Perm(len(changes)) {
 		changes[i](v)
