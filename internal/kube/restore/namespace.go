@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certmend/certmend/internal/core/marks"
-	"github.com/certmend/certmend/internal/core/plan/restart"
 	"github.com/certmend/certmend/internal/core/workload"
 	"github.com/certmend/certmend/internal/kube/cluster"
 )
@@ -36,7 +35,7 @@ func (r *restorer) survey(ctx context.Context, namespaces []corev1.Namespace) (c
 		for _, l := range c.workloads {
 			concerns = concerns || isHeld(l.Workload) || len(l.leaving()) > 0
 			if l.Replacing() && (isHeld(l.Workload) || slices.ContainsFunc(c.copies, l.isOnSourceOf)) {
-				r.takePlace(l.Workload, restart.Resumed(l.Workload, l.budgets))
+				r.takePlace(l.Workload, l.resumedClaim())
 			}
 			if r.Uninstall != "" {
 				errs = append(errs, r.rehearse(ctx, l))

@@ -23,6 +23,14 @@ type place struct {
 	until time.Time
 }
 
+// holdsUp reports whether a rollout of the workload has to wait for this one. That never holds
+// for one that rests at a partition or at a manual step, which only its owner can end.
+func (p place) holdsUp(w workload.Workload, claim restart.Claim) bool {
+	wanted, ready := p.Pods()
+	rests := !p.RollsAll() && p.Observed() && ready >= wanted
+	return p.GetNamespace() == w.GetNamespace() && p.claim.Overlaps(claim) && !rests
+}
+
 // needsPlace reports whether a change of the template would start a rollout. One
 // that is under way is not ours, and a workload that is broken must not wait.
 func needsPlace(w workload.Workload) bool { return !w.Rolling() && !w.Paused() && w.Replicas > 0 }
@@ -46,6 +54,14 @@ func (l leaver) claim() restart.Claim {
 	return restart.ClaimOf(l.cost(), secrets)
 }
 
+// resumedClaim is that of a rollout which is under way already. One that is the user's own holds up nobody.
+func (l leaver) resumedClaim() restart.Claim {
+	if !isHeld(l.Workload) && !l.Managed() {
+		return restart.Claim{}
+	}
+	return restart.Resumed(l.Workload, l.budgets)
+}
+
 func (r *restorer) takePlace(w workload.Workload, claim restart.Claim) {
 	own, _ := workload.Of(w.DeepCopyObject())
 	r.places = append(r.places, place{own, claim, time.Now().Add(placeLease)})
@@ -54,7 +70,7 @@ func (r *restorer) takePlace(w workload.Workload, claim restart.Claim) {
 // awaitPlace returns when there is room for another rollout. If it is not the workload's
 // turn, it queues that for the next pass instead, so that others are not held up.
 func (r *restorer) awaitPlace(ctx context.Context, w workload.Workload, claim restart.Claim) (granted bool, err error) {
-	isAhead := func(p place) bool { return p.GetNamespace() == w.GetNamespace() && p.claim.Overlaps(claim) }
+	isAhead := func(p place) bool { return p.holdsUp(w, claim) }
 	for first := true; ; first = false {
 		if len(r.places) >= r.MaxRollouts || slices.ContainsFunc(r.places, isAhead) {
 			if err := r.freePlaces(ctx); err != nil {
