@@ -29,6 +29,8 @@ type Facts struct {
 	Policies map[string]rules.RestartPolicy
 	// LackingSince is since when this leader has seen it lack pods for want of a copy.
 	LackingSince time.Time
+	// WasStarved is the last plan's AwaitsPods.
+	WasStarved bool
 	// DryRun is made only if [Facts.NeedsDryRun].
 	DryRun DryRun
 	// Restart has its pods and their Needs. The plan adds the template's.
@@ -43,6 +45,8 @@ type Plan struct {
 	Queued bool
 	// AwaitsCopy is true if the workload names a copy that does not exist.
 	AwaitsCopy bool
+	// AwaitsPods is true if it gets no pods, although it has not been found out why.
+	AwaitsPods bool
 	// LackingSince is for the next plan's facts.
 	LackingSince time.Time
 }

@@ -62,7 +62,8 @@ func (p *planner) guard(use rules.Use) {
 		p.fallBack(use, p.DryRun.cause())
 	case named:
 		p.watchCopy(use)
-		if hasOriginal && p.Starved() {
+		// Noting the wait raises a Deployment's generation, and must not end it.
+		if hasOriginal && (p.Starved() || p.WasStarved && !p.Observed()) {
 			p.awaitPods(use)
 		}
 	}
@@ -173,7 +174,9 @@ func (p *planner) deadline(use rules.Use) time.Time {
 
 // awaitPods watches a workload that gets no pods, while a dry run does not blame its copy.
 func (p *planner) awaitPods(use rules.Use) {
+	p.result.AwaitsPods = true
 	switch deadline := p.deadline(use); {
+	case !p.Observed(): // its next status tells
 	case !p.DryRun.Made:
 		p.result.RequeueBy(p.result.LackingSince.Add(min(PodPatience, p.MaxWait)))
 	case p.DryRun.OriginalAlsoRefused || p.Now.Before(deadline):

@@ -3,7 +3,6 @@ package workloads
 import (
 	"cmp"
 	"context"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,12 +15,11 @@ import (
 	"github.com/certmend/certmend/internal/server/controller/runner"
 )
 
-func (r *Reconciler) gather(
-	ctx context.Context, w workload.Workload, lackingSince time.Time,
-) (f *workloads.Facts, err error) {
+func (r *Reconciler) gather(ctx context.Context, w workload.Workload, before memory) (f *workloads.Facts, err error) {
 	cached, namespace := r.Cache.Cached(ctx), w.GetNamespace()
 	f = &workloads.Facts{
-		Now: r.Clock.Now(), MaxWait: r.MaxWait, Workload: w, Result: r.Mutate(cached, w.Object), LackingSince: lackingSince,
+		Now: r.Clock.Now(), MaxWait: r.MaxWait, Workload: w, Result: r.Mutate(cached, w.Object),
+		LackingSince: before.lackingSince, WasStarved: before.awaitsPods,
 		Secrets: map[string]*corev1.Secret{}, Health: map[string]copies.Health{},
 		Policies: map[string]rules.RestartPolicy{}, Restart: r.RestartFacts(runner.KeyOf(w)),
 	}

@@ -26,6 +26,7 @@ type Reconciler struct {
 // memory is what one pass hands to the next. A new leader finds a wait that has lasted in the Order.
 type memory struct {
 	awaitsCopy   bool
+	awaitsPods   bool
 	lackingSince time.Time
 	rollout      rollout
 }
@@ -77,14 +78,14 @@ func (r *Reconciler) reconcile(ctx context.Context, key runner.OwnerKey) (time.T
 		err error
 	)
 	if exists && r.concerns(w) {
-		p, err = r.plan(ctx, w, before.lackingSince)
+		p, err = r.plan(ctx, w, before)
 	}
 	outcome := runner.Outcome{Err: err}
 	if err == nil {
 		outcome = r.loop.Execute(ctx, key, p.Plan)
-		after.awaitsCopy, after.lackingSince = p.AwaitsCopy, p.LackingSince
+		after.awaitsCopy, after.awaitsPods, after.lackingSince = p.AwaitsCopy, p.AwaitsPods, p.LackingSince
 	} else {
-		after.awaitsCopy, after.lackingSince = before.awaitsCopy, before.lackingSince
+		after.awaitsCopy, after.awaitsPods, after.lackingSince = before.awaitsCopy, before.awaitsPods, before.lackingSince
 	}
 	if !p.Claim.Empty() && outcome.Err == nil {
 		after.rollout = rollout{w.GetGeneration() + 1, r.Clock.Now().Add(restart.RolloutDeadline)}
@@ -108,9 +109,9 @@ func (r *Reconciler) concerns(w workload.Workload) bool {
 }
 
 // plan reserves a slot if the plan needs one, and plans again if there is none.
-func (r *Reconciler) plan(ctx context.Context, w workload.Workload, lackingSince time.Time) (workloads.Plan, error) {
+func (r *Reconciler) plan(ctx context.Context, w workload.Workload, before memory) (workloads.Plan, error) {
 	key := runner.KeyOf(w)
-	f, err := r.gather(ctx, w, lackingSince)
+	f, err := r.gather(ctx, w, before)
 	if err != nil {
 		return workloads.Plan{}, err
 	}
