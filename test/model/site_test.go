@@ -185,7 +185,7 @@ func (s *site) describe() string {
 	for _, object := range now {
 		fmt.Fprintf(&text, "%T %s", object, object.GetName())
 		if pod, ok := object.(*corev1.Pod); ok {
-			fmt.Fprintf(&text, " %s on %s", pod.Status.Phase, mounted(&pod.Spec))
+			fmt.Fprintf(&text, " %s on %s, terminating=%t", pod.Status.Phase, mounted(&pod.Spec), pod.DeletionTimestamp != nil)
 		}
 		for key, value := range object.GetAnnotations() {
 			if name, ours := strings.CutPrefix(key, "certmend.io/"); ours {

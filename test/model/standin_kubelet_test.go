@@ -24,6 +24,9 @@ func (s *site) mountOf(pod *corev1.Pod) mount {
 
 // runPod starts a pod once its Secrets exist, and keeps its files in step with them.
 func (s *site) runPod(now snapshot, pod *corev1.Pod) error {
+	if pod.DeletionTimestamp != nil { // a deletion takes two writes, and its caller may hang up between them
+		return s.discard(pod)
+	}
 	for _, volume := range pod.Spec.Volumes {
 		if now.secret(volume.Secret.SecretName) == nil {
 			return nil // a running pod keeps its files

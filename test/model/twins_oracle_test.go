@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certmend/certmend/internal/core/marks"
@@ -30,6 +32,9 @@ func (m *twins) settle() (excused bool) {
 		for _, a := range m.apps {
 			if err := m.atRest(a, without); err != nil {
 				return fmt.Errorf("without certmend: %w", err)
+			}
+			if !a.issuer && (finishing(a, with) || finishing(a, without)) {
+				return fmt.Errorf("cert-manager is yet to store what the Issuer signed for %s", a.name)
 			}
 			if err := m.noWorse(a, with, without); err != nil {
 				if !m.cornered(a) || len(m.with.states()) == 0 {
@@ -100,6 +105,19 @@ func blocked(a *app, now snapshot) bool {
 	full := quota != nil && quota.Spec.Hard.Name(corev1.ResourceSecrets, resource.DecimalSI).CmpInt64(int64(len(all[*corev1.Secret](now)))) <= 0
 	hasKey := slices.ContainsFunc(all[*corev1.Secret](now), func(s *corev1.Secret) bool { return isTemporaryKey(s) && metav1.IsControlledBy(s, cert) })
 	return full && (!hasKey || now.secret(a.source()) == nil)
+}
+
+// finishing reports whether an issuance is about to end that needs its issuer no more, as after a quota is lifted.
+func finishing(a *app, now snapshot) bool {
+	cert := find[*cmapi.Certificate](now, a.name)
+	if cert == nil || blocked(a, now) {
+		return false
+	}
+	next := strconv.Itoa(ptr.Deref(cert.Status.Revision, 0) + 1)
+	return slices.ContainsFunc(all[*cmapi.CertificateRequest](now), func(request *cmapi.CertificateRequest) bool {
+		signed := metav1.IsControlledBy(request, cert) && len(request.Status.Certificate) > 0
+		return signed && request.Annotations[cmapi.CertificateRequestRevisionAnnotationKey] == next
+	})
 }
 
 func runsLatest(a *app, now snapshot) bool {
