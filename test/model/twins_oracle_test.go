@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certmend/certmend/internal/core/marks"
+	"github.com/certmend/certmend/internal/core/plan/copies"
 	"github.com/certmend/certmend/test/harness"
 )
 
@@ -157,11 +159,25 @@ func (m *twins) noWorse(a *app, with, without snapshot) error {
 		return nil
 	}
 	for _, pod := range with.running(a.name) {
-		if name := mounted(&pod.Spec); !m.with.mountOf(pod).now.samePair(source.Data) && (files(source.Data).usable() || !m.held(with.secret(name))) {
+		name := mounted(&pod.Spec)
+		if m.with.mountOf(pod).now.samePair(source.Data) || awaitsCostlyRestart(a, pod, with.secret(name)) {
+			continue
+		}
+		if files(source.Data).usable() || !m.held(with.secret(name)) {
 			return fmt.Errorf("pod %s has other content from %s than %s has, and no hold says why", pod.Name, name, source.Name)
 		}
 	}
 	return nil
+}
+
+// awaitsCostlyRestart reports whether the copy, which may be nil, is held until this very pod has a root,
+// which takes a restart that docs/restarts.md leaves to the last resort.
+func awaitsCostlyRestart(a *app, pod *corev1.Pod, secret *corev1.Secret) bool {
+	if secret == nil || a.kind == rolling || a.restarts && a.kind != onDelete {
+		return false
+	}
+	published, _ := marks.ReadCopy(secret)
+	return published.Hold.State == string(copies.Widening) && strings.Contains(published.Hold.Detail, strconv.Quote(pod.Name))
 }
 
 // held reports whether a hold is named: on the copy, or in the metric where the copy cannot be written.

@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"testing"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,7 +26,7 @@ func TestGather(t *testing.T) {
 		w := plantest.Deployment(plantest.PlainCopy)
 		r := New(runnertest.Env(t, append(c.objects, w.Object, plantest.ReadyCertificate(), runnertest.Secret(plantest.Original, data))...))
 		r.Results.Copies.Set(runner.Key("shop", plantest.Original), copies.Health{State: copies.Lagging})
-		f, err := r.gather(t.Context(), w, time.Time{})
+		f, err := r.gather(t.Context(), w, memory{})
 		if err != nil {
 			t.Fatal(err)
 		}
