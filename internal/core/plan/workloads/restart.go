@@ -103,7 +103,7 @@ func (p *planner) switchIfIdle() {
 }
 
 // mayRaceItsPods reports whether to switch although a pod may start before the switch arrives, as in the gap of a
-// Recreate rollout. Where restarts are restricted, that is worth it only for pods that have waited for a first issuance.
+// Recreate rollout. Where restarts are restricted, only pods that have waited for a first issuance are worth that.
 func (p *planner) mayRaceItsPods(use rules.Use) bool {
 	policy, source := p.Policies[use.Source], p.Secrets[use.Source]
 	if wanted, _ := p.Pods(); wanted == 0 || policy.When != rules.RestartNever && policy.Window == (rules.Window{}) {
