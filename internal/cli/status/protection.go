@@ -72,8 +72,7 @@ func (f *contents) describe(w workload.Workload, use rules.Use, pods []*workload
 // switchesFreely reports whether the workload's rollout costs nothing, and no annotation holds it back.
 func (f *contents) switchesFreely(w workload.Workload, source protection.Source) bool {
 	policy := rules.WrittenPolicy(f, rules.TemplateSubject(w, source.Certificate))
-	isAllowed := policy.When != rules.RestartNever && policy.Window == rules.Window{}
-	return isAllowed && w.RollsAll() && w.NewPodsFirst() && len(f.Borrowers(w)) == 0
+	return policy.Unrestricted() && w.RollsAll() && w.NewPodsFirst() && len(f.Borrowers(w)) == 0
 }
 
 // leftBehind says why pods lack the copy that their template names, and whether that takes a person to change.

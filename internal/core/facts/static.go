@@ -95,7 +95,7 @@ func (s *Static) Add(obj metav1.Object) {
 			if w.BorrowsTemplate() {
 				keys = append(keys, key{byLender, namespace, workload.Deployment + "/" + w.Lender()})
 			}
-			for _, secret := range w.Secrets() {
+			for _, secret := range w.IndexedSecrets() {
 				keys = append(keys, secretKey(secret))
 			}
 			s.workloads.put(id, o, keys...)

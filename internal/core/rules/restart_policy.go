@@ -28,6 +28,9 @@ type RestartPolicy struct {
 	Reload Reload
 }
 
+// Unrestricted reports whether it neither forbids restarts nor keeps them to a window.
+func (p RestartPolicy) Unrestricted() bool { return p.When != RestartNever && p.Window == Window{} }
+
 // A RestartSubject is a pod's use of one Secret, as the annotations of the objects that have a say in its restart.
 // Each may be nil.
 type RestartSubject struct {

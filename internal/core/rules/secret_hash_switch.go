@@ -129,8 +129,7 @@ func (w *workloadReview) joinsRollout(src source) bool {
 
 // restartIsFree reports whether admission may restart the workload without asking the controller.
 func (w *workloadReview) restartIsFree(cert *cmapi.Certificate) bool {
-	policy := w.writtenPolicy(cert)
-	return w.rollsOut() && w.sent.NewPodsFirst() && policy.When != RestartNever && policy.Window == Window{}
+	return w.rollsOut() && w.sent.NewPodsFirst() && w.writtenPolicy(cert).Unrestricted()
 }
 
 // foundIssued reports whether the Certificate, which may be nil, is new and has issued nothing so far.

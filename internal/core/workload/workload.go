@@ -121,8 +121,8 @@ func (w Workload) Sources() []string {
 	return slices.Compact(sources)
 }
 
-// Secrets returns its Sources, and its former copies of Secrets that the template no longer has.
-func (w Workload) Secrets() []string {
+// IndexedSecrets returns the names to find it by: its Sources, and its former copies of Secrets that the template has dropped.
+func (w Workload) IndexedSecrets() []string {
 	sources := w.Sources()
 	dropped := slices.DeleteFunc(marks.List(w.GetAnnotations()[marks.FormerCopies]), func(name string) bool {
 		return slices.ContainsFunc(sources, func(source string) bool { return marks.IsCopyName(name, source) })

@@ -149,7 +149,7 @@ func (c *Cache) declareWorkloads() {
 				},
 				bySecret: func(obj client.Object) []string {
 					w, _ := workload.Of(obj)
-					return keys(w.GetNamespace(), w.Secrets()...)
+					return keys(w.GetNamespace(), w.IndexedSecrets()...)
 				},
 			},
 		})

@@ -29,8 +29,8 @@ type Facts struct {
 	Policies map[string]rules.RestartPolicy
 	// LackingSince is since when this leader has seen it lack pods for want of a copy.
 	LackingSince time.Time
-	// WasStarved is the last plan's AwaitsPods.
-	WasStarved bool
+	// AwaitedPods is the last plan's AwaitsPods.
+	AwaitedPods bool
 	// DryRun is made only if [Facts.NeedsDryRun].
 	DryRun DryRun
 	// Restart has its pods and their Needs. The plan adds the template's.

@@ -63,7 +63,7 @@ func (p *planner) guard(use rules.Use) {
 	case named:
 		p.watchCopy(use)
 		// Noting the wait raises a Deployment's generation, and must not end it.
-		if hasOriginal && (p.Starved() || p.WasStarved && !p.Observed()) {
+		if hasOriginal && (p.Starved() || p.AwaitedPods && !p.Observed()) {
 			p.awaitPods(use)
 		}
 	}

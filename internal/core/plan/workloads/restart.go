@@ -95,20 +95,20 @@ func (p *planner) switchIfIdle() {
 	podsKnown := len(pods) > 0 || !p.HasPods()
 	if (p.Restart.RollsOut || p.OnDelete()) && podsKnown && !slices.ContainsFunc(pods, hasRun) {
 		for _, use := range p.usesIn(rules.NextRollout) {
-			if p.mayRaceItsPods(use) {
+			if p.mayRiskRestart(use) {
 				p.permit(use)
 			}
 		}
 	}
 }
 
-// mayRaceItsPods reports whether to switch although a pod may start before the switch arrives, as in the gap of a
+// mayRiskRestart reports whether to switch although a pod may start before the switch arrives, as in the gap of a
 // Recreate rollout. Where restarts are restricted, only pods that have waited for a first issuance are worth that.
-func (p *planner) mayRaceItsPods(use rules.Use) bool {
-	policy, source := p.Policies[use.Source], p.Secrets[use.Source]
-	if wanted, _ := p.Pods(); wanted == 0 || policy.When != rules.RestartNever && policy.Window == (rules.Window{}) {
+func (p *planner) mayRiskRestart(use rules.Use) bool {
+	if wanted, _ := p.Pods(); wanted == 0 || p.Policies[use.Source].Unrestricted() {
 		return true
 	}
+	source := p.Secrets[use.Source]
 	cameLater := source != nil && !source.CreationTimestamp.Time.Before(p.GetCreationTimestamp().Time)
 	return cameLater && use.Name == use.Source && p.Now.Before(source.CreationTimestamp.Add(p.MaxWait))
 }

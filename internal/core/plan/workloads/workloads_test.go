@@ -112,7 +112,7 @@ func TestWorkloadNet(t *testing.T) {
 			marks.Decision{Off: "no pod that names the copy was created within 2m0s"},
 		},
 		"the note of that wait does not end it": {
-			changes: plantest.Changes(starved, decided(awaited(15*time.Second)), func(f workloadFacts) { f.SetGeneration(2); f.WasStarved = true }),
+			changes: plantest.Changes(starved, decided(awaited(15*time.Second)), func(f workloadFacts) { f.SetGeneration(2); f.AwaitedPods = true }),
 		},
 		"it never returns by itself": {
 			changes: plantest.Changes(off(marks.Decision{Off: "it lags", Until: plantest.Now.Add(-time.Hour), Tries: 1})), outline: "FellBack",

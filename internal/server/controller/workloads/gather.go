@@ -19,7 +19,7 @@ func (r *Reconciler) gather(ctx context.Context, w workload.Workload, before mem
 	cached, namespace := r.Cache.Cached(ctx), w.GetNamespace()
 	f = &workloads.Facts{
 		Now: r.Clock.Now(), MaxWait: r.MaxWait, Workload: w, Result: r.Mutate(cached, w.Object),
-		LackingSince: before.lackingSince, WasStarved: before.awaitsPods,
+		LackingSince: before.lackingSince, AwaitedPods: before.awaitsPods,
 		Secrets: map[string]*corev1.Secret{}, Health: map[string]copies.Health{},
 		Policies: map[string]rules.RestartPolicy{}, Restart: r.RestartFacts(runner.KeyOf(w)),
 	}
